@@ -1,0 +1,40 @@
+"""Matplotlib figures in one style, without pyplot or its global settings."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from layerwise.files import atomically
+from layerwise.report.palette import GREY, INK, RULE
+
+DPI = 130
+
+
+def new_figure(width: float, height: float) -> Figure:
+    return Figure(figsize=(width, height), dpi=DPI, layout="constrained", facecolor="white")
+
+
+def panels(figure: Figure, count: int, columns: int, *, sharey: bool = False) -> list[Axes]:
+    grid = figure.subplots(-(-count // columns), columns, squeeze=False, sharey=sharey)
+    for spare in grid.flat[count:]:
+        spare.remove()
+    for axes in grid.flat[:count]:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[["left", "bottom"]].set_color(RULE)
+        axes.tick_params(which="both", color=RULE, labelcolor=GREY, labelsize=9)
+        axes.set_axisbelow(True)
+    return list(np.ravel(grid)[:count])
+
+
+def set_title(axes: Axes, title: str) -> None:
+    axes.set_title(title, fontsize=10, color=INK, y=1)  # a fixed height spares a slow search for a free one
+
+
+def save(figure: Figure, path: Path) -> None:
+    with atomically(path) as scratch, warnings.catch_warnings():
+        # A label in a script that the font lacks is drawn as boxes. The pages show it properly.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(scratch, dpi=DPI, pil_kwargs={"compress_level": 3})

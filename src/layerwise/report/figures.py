@@ -1,0 +1,94 @@
+"""The figures that a run leaves in its folder."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from layerwise.errors import import_extra
+from layerwise.report.canvas import new_figure, panels, save, set_title
+from layerwise.report.embedding import draw_embedding
+from layerwise.report.escape import plot_text
+from layerwise.report.palette import COLOURS, INK
+
+__all__ = ["draw_confusion", "draw_embedding", "draw_scalp_maps"]
+
+MOST_COUNTED = 20  # classes whose counts fit in the cells
+MOST_TICKS = 50
+FEWEST_ELECTRODES = 4
+MOST_NAMED_ELECTRODES = 21
+VARIANCE = "decoded variance (µV²)"
+
+
+def draw_confusion(classes: list[str], confusion: list[list[int]] | np.ndarray, path: Path) -> None:
+    """Cells are shaded by their share of the true class, so that a rare class shows as well as a common one."""
+    counts = np.asarray(confusion)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    ticks = range(0, len(classes), -(-len(classes) // MOST_TICKS))
+    names = [plot_text(classes[index], 28) for index in ticks]
+    longest = max(map(len, names))
+    side = float(np.clip(0.42 * len(classes), 2.8, 7.5)) + 0.07 * longest
+    figure = new_figure(side + 1.7, side + 0.8)
+    (axes,) = panels(figure, 1, 1)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest", aspect="auto")
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if longest > 3 else {}
+    axes.set_xticks(ticks, names, **slant)
+    axes.set_yticks(ticks, names)
+    axes.set(xlabel="predicted class", ylabel="true class")
+    set_title(axes, "Held-out rows")
+    if len(classes) <= MOST_COUNTED:
+        for row, column in np.argwhere(counts):
+            colour = "white" if shares[row, column] > 0.55 else INK
+            count = str(counts[row, column])
+            axes.text(column, row, count, ha="center", va="center", fontsize=8, color=colour, in_layout=False)
+    figure.colorbar(image, shrink=0.7, format=PercentFormatter(1), label="share of the true class")
+    save(figure, path)
+
+
+def draw_scalp_maps(channels: list[str], variances: dict[str, np.ndarray], path: Path) -> None:
+    """A map for each task, on one scale; bars, if some channel has no place in the 10-20 system."""
+    info = _electrodes(channels)
+    columns = min(len(variances), 4)
+    height = 3.0 if info else 1 + 0.17 * max(len(channels), 8)
+    figure = new_figure(2.9 * columns + 1, height * -(-len(variances) // columns))
+    if info:
+        _draw_maps(figure, columns, info, variances)
+    else:
+        _draw_bars(figure, columns, channels, variances)
+    for axes, task in zip(figure.axes, variances, strict=False):
+        set_title(axes, plot_text(task, 32))
+    save(figure, path)
+
+
+def _electrodes(channels: list[str]) -> Any:
+    mne = import_extra("mne", "eeg")
+    # MNE has renamed its standard_1020 montage.
+    name = "colin27_1020" if "colin27_1020" in mne.channels.get_builtin_montages() else "standard_1020"
+    montage = mne.channels.make_standard_montage(name)
+    spelling = {electrode.lower(): electrode for electrode in montage.ch_names}
+    electrodes = [spelling.get(channel.strip(". ").lower()) for channel in channels]
+    if None in electrodes or len(set(electrodes)) < max(len(channels), FEWEST_ELECTRODES):
+        return None
+    return mne.create_info(electrodes, sfreq=1, ch_types="eeg").set_montage(montage, verbose="error")
+
+
+def _draw_maps(figure: Figure, columns: int, info: Any, variances: dict[str, np.ndarray]) -> None:
+    plot_topomap = import_extra("mne.viz", "eeg").plot_topomap
+    limits = np.min(list(variances.values())), np.max(list(variances.values()))
+    names = info.ch_names if len(info.ch_names) <= MOST_NAMED_ELECTRODES else None
+    maps = panels(figure, len(variances), columns)
+    for axes, values in zip(maps, variances.values(), strict=True):
+        image, _ = plot_topomap(values, info, axes=axes, names=names, vlim=limits, cmap="YlOrBr", contours=0, show=False)
+        for text in axes.texts:
+            text.set(fontsize=8, verticalalignment="bottom")
+    figure.colorbar(image, ax=maps, shrink=0.7, label=VARIANCE)
+
+
+def _draw_bars(figure: Figure, columns: int, channels: list[str], variances: dict[str, np.ndarray]) -> None:
+    highest = 1.05 * np.max(list(variances.values())) or 1
+    for axes, values in zip(panels(figure, len(variances), columns, sharey=True), variances.values(), strict=True):
+        axes.barh(range(len(channels)), values, color=COLOURS[0])
+        axes.set_yticks(range(len(channels)), [plot_text(channel, 20) for channel in channels])
+        axes.set(xlabel=VARIANCE, xlim=(0, highest), ylim=(len(channels) - 0.5, -0.5))

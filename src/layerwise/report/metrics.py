@@ -1,0 +1,59 @@
+"""What each metric is called, where it goes in a table, and how its values are written."""
+
+from layerwise.results import Result
+
+SSE, KNN_ERROR, ACCURACY, P_VALUE = "test/sse", "test/knn_error", "test/accuracy", "test/p_value"
+EVALUATIONS, SECONDS = "gradient_evaluations", "seconds"
+
+HEADLINES = {ACCURACY: "test accuracy", KNN_ERROR: "held-out 5-NN error", SSE: "test squared error"}
+
+Heading = tuple[str, str]  # a group of columns, and a column in it
+
+SECTIONS: dict[str, dict[str, Heading]] = {
+    "Squared error of a row (sse)": {
+        "pretrain/train/sse": ("pre-trained", "train"),
+        "pretrain/test/sse": ("pre-trained", "test"),
+        "train/sse": ("fine-tuned", "train"),
+        "validation/sse": ("fine-tuned", "validation"),
+        SSE: ("fine-tuned", "test"),
+        "test/refined_sse": ("refined codes", "test"),
+        "pca/test/sse": ("PCA", "test"),
+        "mean/test/sse": ("mean row", "test"),
+    },
+    "Error on held-out rows": {
+        KNN_ERROR: ("5-NN error", "this model"),
+        "pca/test/knn_error": ("5-NN error", "PCA"),
+        "autoencoder/test/knn_error": ("5-NN error", "autoencoder"),
+        "test/chance_error": ("chance", "error"),
+        P_VALUE: ("chance", "p-value"),
+    },
+    "Accuracy": {
+        "softmax/train/accuracy": ("after softmax", "train"),
+        "softmax/validation/accuracy": ("after softmax", "validation"),
+        "softmax/test/accuracy": ("after softmax", "test"),
+        "train/accuracy": ("fine-tuned", "train"),
+        "validation/accuracy": ("fine-tuned", "validation"),
+        ACCURACY: ("fine-tuned", "test"),
+    },
+}
+COST: dict[str, Heading] = {EVALUATIONS: ("", "gradient evaluations"), SECONDS: ("", "seconds")}
+
+
+def headline_of(result: Result) -> str:
+    if result.config.get("classify"):
+        return ACCURACY
+    return KNN_ERROR if result.config.get("target") in ("centroid", "neighborhood") else SSE
+
+
+def is_fraction(metric: str) -> bool:
+    return metric.endswith(("accuracy", "error"))
+
+
+def written(metric: str, value: float) -> str:
+    if is_fraction(metric):
+        return f"{value:.2%}"
+    if metric == P_VALUE:
+        return f"{value:.2g}"
+    if metric in COST:
+        return f"{value:,.{int(metric == SECONDS)}f}"
+    return f"{value:.2f}" if value == 0 or 1 <= abs(value) < 1e6 else f"{value:#.3g}"

@@ -1,0 +1,27 @@
+"""Colours and shapes that the figures and the pages share. No meaning rests on colour alone."""
+
+import re
+from collections.abc import Iterable
+
+# Petroff's ten colours, chosen to stay apart under the common forms of colour blindness.
+COLOURS = ["#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6", "#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"]
+SHAPES = {"circle": "o", "square": "s", "diamond": "D", "cross": "P", "x": "X"}  # Plotly's name: Matplotlib's
+RAMP = ["#440154", "#3b528b", "#21918c", "#5ec962", "#e5d419"]
+WHEEL = ["#2b1a5e", "#3f90da", "#a9c9b8", "#ffa90e", "#bd1f01", "#2b1a5e"]
+INK, GREY, RULE = "#1c2330", "#667085", "#d9dee6"
+
+
+def style_of(index: int) -> tuple[str, str]:
+    """A colour and a shape. The first fifty pairs all differ."""
+    lap, position = divmod(index, len(COLOURS))
+    return COLOURS[position], list(SHAPES)[(position + lap) % len(SHAPES)]
+
+
+def angle_colours(degrees: list[float]) -> list[str]:
+    """An angle that goes all the way round ends in the colour that it began with."""
+    return WHEEL if max(degrees) - min(degrees) > 330 else RAMP
+
+
+def in_natural_order(labels: Iterable[str]) -> list[str]:
+    """The distinct labels, with 2 before 10."""
+    return sorted(set(labels), key=lambda label: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), label), label))

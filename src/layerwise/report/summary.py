@@ -1,0 +1,91 @@
+"""The table that a command prints when it ends."""
+
+import textwrap
+from pathlib import Path
+from statistics import fmean, stdev
+
+from layerwise.report.escape import one_line
+from layerwise.report.metrics import COST, P_VALUE, SECONDS, SECTIONS, Heading, written
+from layerwise.report.study import Condition, Run, Study, read_study
+from layerwise.report.tables import TextTable, collapse_remark, ungrouped
+
+MOST_RUN_ROWS = 40
+TOP_FEATURES = 10
+
+
+def closing_table(folders: list[Path]) -> str:
+    study = read_study(folders)
+    if not study.runs:
+        return "No run finished."
+    sections = sections_of(study)
+    each_run = len(study.runs) * len(sections) <= MOST_RUN_ROWS
+    remarks = study.cautions
+    if len(study.runs) == 1:
+        remarks += _findings(study.runs[0])
+    elif not each_run and len(study.conditions) < len(study.runs):
+        remarks.append(f"Each of the {len(study.runs)} runs has its own row in the report.")
+    if study.failures:
+        remarks.append(f"Failed runs are left out ({len(study.failures)} here).")
+
+    blocks = [one_line(study.description)]
+    for index, (title, columns) in enumerate(sections.items()):
+        columns = columns if index else columns | {SECONDS: COST[SECONDS]}
+        blocks.append(_table(study, title, columns, each_run).plain())
+    blocks.append("\n".join(textwrap.fill(one_line(remark), 100) for remark in remarks))
+    return "\n\n".join(filter(None, blocks))
+
+
+def sections_of(study: Study) -> dict[str, dict[str, Heading]]:
+    """The sections and columns for which some run has a value."""
+    sections = {
+        title: {metric: heading for metric, heading in columns.items() if study.having(metric)}
+        for title, columns in SECTIONS.items()
+    }
+    return {title: columns for title, columns in sections.items() if columns}
+
+
+def run_cells(run: Run, columns: dict[str, Heading]) -> list[str]:
+    return [written(metric, run.metrics[metric]) if metric in run.metrics else "" for metric in columns]
+
+
+def mean_cell(metric: str, values: list[float]) -> str:
+    if not values:
+        return ""
+    if metric == P_VALUE and len(values) > 1:  # a mean of p-values means nothing
+        return f"max {written(metric, max(values))}"
+    return written(metric, fmean(values))
+
+
+def _table(study: Study, title: str, columns: dict[str, Heading], each_run: bool) -> TextTable:
+    rows = []
+    for condition in study.conditions:
+        if not any(map(condition.values, columns.keys() - COST.keys())):
+            continue
+        block = []
+        if each_run or len(condition.runs) == 1:
+            block += [
+                [study.label(run, study.replicate_axes), *run_cells(run, columns), collapse_remark([run])]
+                for run in condition.runs
+            ]
+        if len(condition.runs) > 1:
+            block += _mean_and_spread(condition, columns)
+        rows += [study.cells(condition, study.axes) + block[0]]
+        rows += [[""] * len(study.axes) + row for row in block[1:]]
+    labels = ungrouped(*map(study.short_name, study.axes), "")
+    return TextTable(title, [*labels, *columns.values(), *ungrouped("")], rows, len(labels))
+
+
+def _mean_and_spread(condition: Condition, columns: dict[str, Heading]) -> list[list[str]]:
+    values = {metric: condition.values(metric) for metric in columns}
+    means = [mean_cell(metric, each) for metric, each in values.items()]
+    spreads = [
+        written(metric, stdev(each)) if len(each) > 1 and metric != P_VALUE else "" for metric, each in values.items()
+    ]
+    return [[f"mean of {len(condition.runs)}", *means, collapse_remark(condition.runs)], ["std. dev.", *spreads, ""]]
+
+
+def _findings(run: Run) -> list[str]:
+    findings = [run.result.verdict] if run.result.verdict else []
+    if run.result.ranking:
+        findings.append(f"Strongest features: {', '.join(list(run.result.ranking)[:TOP_FEATURES])}.")
+    return findings
