@@ -1,0 +1,4 @@
+defaults:
+  - slurm
+
+gpus_per_node: 1

@@ -1,0 +1,109 @@
+"""The `layerwise` command. Each subcommand imports what it needs, so help and refusals come at once."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from layerwise.errors import InputError
+from layerwise.paths import CONF
+
+TRAIN_EXAMPLES = """\
+examples:
+  layerwise train +experiment=sae_freeze_chunks -m
+  layerwise train -m pretrain=freeze,stacked seed=0,1,2 effort=0.1
+  layerwise train data=file data.path=cells.csv data.label=cell_type target=centroid network.bottleneck=2
+
+The same command again skips the finished runs and resumes the others. --cfg job lists every key.
+"""
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser, train = _parsers()
+    argv = sys.argv[1:] if argv is None else argv
+    # Overrides may lie on both sides of a flag, which argparse allows only in a parser without subcommands.
+    args = train.parse_intermixed_args(argv[1:]) if argv[:1] == ["train"] else parser.parse_args(argv)
+    try:
+        return args.command(args) or 0
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _train(args: argparse.Namespace) -> int:
+    from layerwise.cli.train import train
+
+    return train(args)
+
+
+def _apply(args: argparse.Namespace) -> None:
+    from layerwise.apply import apply
+
+    print(*apply(args.run, args.file, args.output, args.refine), f"Wrote {args.output}", sep="\n")
+
+
+def _export(args: argparse.Namespace) -> None:
+    from layerwise.export import export_onnx
+
+    export_onnx(args.run, args.output)
+    print(f"Wrote {args.output}")
+
+
+def _report(args: argparse.Namespace) -> None:
+    from layerwise.report import write_report
+
+    print(f"Report: {write_report(args.directory)}")
+
+
+def _steps(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0 up, not {text!r}")
+    return int(text)
+
+
+def _choices() -> str:
+    lines = ["choices:"]
+    for group in sorted(folder for folder in CONF.iterdir() if folder.is_dir() and folder.name != "hydra"):
+        key = "+experiment" if group.name == "experiment" else group.name
+        lines.append(f"  {key}: {', '.join(sorted(file.stem for file in group.glob('*.yaml')))}")
+    return "\n".join(lines)
+
+
+def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
+    parser = argparse.ArgumentParser(
+        prog="layerwise", description="Layer-wise pre-training of deep autoencoders, and the centroid-encoder."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    train = commands.add_parser(
+        "train",
+        help="train a run or a sweep",
+        epilog=f"{_choices()}\n\n{TRAIN_EXAMPLES}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    train.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="settings, in Hydra's syntax")
+    train.add_argument("-m", "--multirun", action="store_true", help="sweep over values given as KEY=A,B,C")
+    train.add_argument("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own config files")
+    train.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the first run's config, and stop")
+    train.add_argument("--resolve", action="store_true", help="with --cfg: fill in ${...} references")
+    train.set_defaults(command=_train)
+
+    apply = commands.add_parser("apply", help="put new rows through a trained run")
+    apply.add_argument("run", type=Path, metavar="RUN", help="the run's folder")
+    apply.add_argument("file", type=Path, metavar="FILE", help="the new rows")
+    apply.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.csv")
+    apply.add_argument(
+        "--refine", type=_steps, default=0, metavar="STEPS", help="improve each code by gradient descent"
+    )
+    apply.set_defaults(command=_apply)
+
+    report = commands.add_parser("report", help="write the tables and figures of a run or a sweep")
+    report.add_argument("directory", type=Path, metavar="DIR")
+    report.set_defaults(command=_report)
+
+    export = commands.add_parser("export", help="write a trained run as an ONNX model")
+    export.add_argument("run", type=Path, metavar="RUN", help="the run's folder")
+    export.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.onnx")
+    export.set_defaults(command=_export)
+    return parser, train
