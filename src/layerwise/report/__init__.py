@@ -7,7 +7,7 @@ from layerwise.results import FAILURE, RESULT
 
 
 def write_report(directory: Path, folders: list[Path] | None = None) -> Path:
-    """Report on the run in `directory`, or on the sweep of `folders` (by default all runs below it). Return the page."""
+    """Report on the run in `directory`, or on the sweep of `folders` (by default all below it). Return the page."""
     if (directory / RESULT).is_file():
         from layerwise.report.run_report import write_run_report
 

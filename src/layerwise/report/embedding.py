@@ -1,6 +1,6 @@
 """The picture of the codes: each model's training rows beside its held-out rows."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from layerwise.report.canvas import new_figure, save, set_title
 from layerwise.report.escape import plot_text
-from layerwise.report.palette import COLOURS, INK, RULE, SHAPES, angle_colours, in_natural_order, style_of
+from layerwise.report.palette import COLOURS, INK, RULE, SHAPES, angle_colours, classes_of, style_of
 from layerwise.results import Points, View, Views
 
 PANEL = 3.7  # inches
@@ -33,6 +33,7 @@ def draw_embedding(views: Views, path: Path) -> None:
     figure = new_figure(PANEL * columns + legend_width, PANEL * len(shown) + 0.6 * bool(factors))
     grid = figure.add_gridspec(len(shown), columns)
 
+    drawn = defaultdict(list)
     for row, view in enumerate(shown):
         sides = {"training rows": view.train, "held-out rows": view.held_out}
         places = {side: _places(points, classes) for side, points in sides.items() if points.codes}
@@ -41,35 +42,27 @@ def draw_embedding(views: Views, path: Path) -> None:
         for pair, factor in enumerate(list(factors) or [""]):
             for offset, (side, place) in enumerate(places.items()):
                 axes = _panel(figure, grid[row, 2 * pair + offset], limits)
+                drawn[factor].append(axes)
                 set_title(axes, f"{plot_text(view.title, 32)}: {side}")
                 if factor:
                     colours = factors[factor].to_rgba(np.array(sides[side].factors[factor]))
                     axes.scatter(*place.T, c=colours, s=size**2, linewidths=0)
                 elif labels := sides[side].labels:
-                    _draw_classes(axes, place, labels, classes, size, tagged=bool(legend_columns) and row == offset == 0)
+                    _draw_classes(
+                        axes, place, labels, classes, size, tagged=bool(legend_columns) and row == offset == 0
+                    )
                 else:
                     axes.plot(*place.T, "o", color=COLOURS[0], markersize=size, markeredgewidth=0, alpha=0.7)
 
-    drawn = list(figure.axes)
-    for pair, (factor, scale) in enumerate(factors.items()):
-        beside = [axes for axes in drawn if grid_column(axes) // 2 == pair]
+    for factor, scale in factors.items():
         label = f"{plot_text(factor)} (degrees)"
-        figure.colorbar(scale, ax=beside, location="bottom", shrink=0.6, aspect=40, pad=0.02, label=label)
+        figure.colorbar(scale, ax=drawn[factor], location="bottom", shrink=0.6, aspect=40, pad=0.02, label=label)
     if legend_columns:
         handles = [Line2D([], [], markersize=7, **_marker(index)) for index in range(len(classes))]
         names = [name if tag == name else f"{tag}  {name}" for tag, name in zip(_tags(classes), classes, strict=True)]
         texts = [plot_text(name, 32) for name in names]
         figure.legend(handles, texts, loc="outside right center", ncols=legend_columns, frameon=False, fontsize=9)
     save(figure, path)
-
-
-def grid_column(axes: Any) -> int:
-    return axes.get_subplotspec().colspan.start
-
-
-def classes_of(views: Views) -> list[str]:
-    sides = (points for view in views.models for points in (view.train, view.held_out))
-    return in_natural_order(label for points in sides for label in points.labels or [])
 
 
 def _angle_scale(view: View, factor: str) -> ScalarMappable:
@@ -123,4 +116,6 @@ def _draw_classes(
             centre = np.median(members, axis=0)
             centre[-1] += 0.025 * np.ptp(places[:, -1])  # a tight cluster stays in sight under its tag
             tag = plot_text(tags[index])
-            axes.text(*centre, tag, ha="center", va="bottom", fontsize=8, color=INK, bbox=box, zorder=9, in_layout=False)
+            axes.text(
+                *centre, tag, ha="center", va="bottom", fontsize=8, color=INK, bbox=box, zorder=9, in_layout=False
+            )

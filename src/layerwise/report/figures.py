@@ -80,7 +80,9 @@ def _draw_maps(figure: Figure, columns: int, info: Any, variances: dict[str, np.
     names = info.ch_names if len(info.ch_names) <= MOST_NAMED_ELECTRODES else None
     maps = panels(figure, len(variances), columns)
     for axes, values in zip(maps, variances.values(), strict=True):
-        image, _ = plot_topomap(values, info, axes=axes, names=names, vlim=limits, cmap="YlOrBr", contours=0, show=False)
+        image, _ = plot_topomap(
+            values, info, axes=axes, names=names, vlim=limits, cmap="YlOrBr", contours=0, show=False
+        )
         for text in axes.texts:
             text.set(fontsize=8, verticalalignment="bottom")
     figure.colorbar(image, ax=maps, shrink=0.7, label=VARIANCE)

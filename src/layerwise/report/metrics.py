@@ -1,5 +1,7 @@
 """What each metric is called, where it goes in a table, and how its values are written."""
 
+import math
+
 from layerwise.results import Result
 
 SSE, KNN_ERROR, ACCURACY, P_VALUE = "test/sse", "test/knn_error", "test/accuracy", "test/p_value"
@@ -49,11 +51,15 @@ def is_fraction(metric: str) -> bool:
     return metric.endswith(("accuracy", "error"))
 
 
-def written(metric: str, value: float) -> str:
+def written(metric: str, value: float, *, like: float = 0) -> str:
+    """A spread is written to as many decimals as its mean, which it is `like`."""
     if is_fraction(metric):
         return f"{value:.2%}"
     if metric == P_VALUE:
         return f"{value:.2g}"
     if metric in COST:
         return f"{value:,.{int(metric == SECONDS)}f}"
-    return f"{value:.2f}" if value == 0 or 1 <= abs(value) < 1e6 else f"{value:#.3g}"
+    size = max(abs(value), abs(like)) or 1
+    if not 1e-3 <= size < 1e6:
+        return f"{value:.2e}"
+    return f"{value:.{max(2, 2 - math.floor(math.log10(size)))}f}"

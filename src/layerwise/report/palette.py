@@ -1,7 +1,8 @@
 """Colours and shapes that the figures and the pages share. No meaning rests on colour alone."""
 
 import re
-from collections.abc import Iterable
+
+from layerwise.results import Views
 
 # Petroff's ten colours, chosen to stay apart under the common forms of colour blindness.
 COLOURS = ["#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6", "#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"]
@@ -22,6 +23,8 @@ def angle_colours(degrees: list[float]) -> list[str]:
     return WHEEL if max(degrees) - min(degrees) > 330 else RAMP
 
 
-def in_natural_order(labels: Iterable[str]) -> list[str]:
-    """The distinct labels, with 2 before 10."""
-    return sorted(set(labels), key=lambda label: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), label), label))
+def classes_of(views: Views) -> list[str]:
+    """The labels in the order in which they take their styles, with 2 before 10."""
+    sides = (points for view in views.models for points in (view.train, view.held_out))
+    labels = sorted({label for points in sides for label in points.labels or []})
+    return sorted(labels, key=lambda label: re.sub(r"\d+", lambda digits: digits[0].zfill(20), label))

@@ -79,7 +79,8 @@ def _mean_and_spread(condition: Condition, columns: dict[str, Heading]) -> list[
     values = {metric: condition.values(metric) for metric in columns}
     means = [mean_cell(metric, each) for metric, each in values.items()]
     spreads = [
-        written(metric, stdev(each)) if len(each) > 1 and metric != P_VALUE else "" for metric, each in values.items()
+        written(metric, stdev(each), like=fmean(each)) if len(each) > 1 and metric != P_VALUE else ""
+        for metric, each in values.items()
     ]
     return [[f"mean of {len(condition.runs)}", *means, collapse_remark(condition.runs)], ["std. dev.", *spreads, ""]]
 
