@@ -22,6 +22,7 @@ class Eeg(Source):
     test_path: Locations = []  # noqa: RUF012 (pydantic copies defaults)
     channels: Names = []  # noqa: RUF012
     window: PositiveFloat
+    duration: PositiveFloat | None = None
     label: dict[str, dict[str, str]] | None = None  # part of a file's name → annotation → class
     group: Literal["trial", "file"]
 
