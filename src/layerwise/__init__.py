@@ -1,0 +1,17 @@
+"""Layer-wise pre-training of deep autoencoders, and the supervised centroid-encoder."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from layerwise.estimators import CentroidClassifier, CentroidEncoder, DeepAutoencoder, load
+    from layerwise.optim.scg import SCG
+
+__all__ = ["SCG", "CentroidClassifier", "CentroidEncoder", "DeepAutoencoder", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that the command line starts without torch.
+    if name not in __all__:
+        raise AttributeError(f"module 'layerwise' has no attribute {name!r}")
+    return getattr(import_module("layerwise.optim.scg" if name == "SCG" else "layerwise.estimators"), name)

@@ -1,7 +1,39 @@
-"""The base of every group of settings: typed, frozen, and refusing what it does not know."""
+"""The base of every group of settings: typed, frozen, and refusing in one line what it does not know."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from layerwise.errors import InputError
 
 
 class Schema(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @classmethod
+    def parse(cls, values: dict[str, Any]) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(one_line(error, values)) from None
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True)
+
+
+def one_line(error: ValidationError, values: dict[str, Any]) -> str:
+    """The first fault in `values`, under the dotted key that the user knows it by."""
+    fault = error.errors()[0]
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
+    keys, node = [], values
+    for part in map(str, fault["loc"]):  # which also holds the tags of unions, and places in lists
+        if isinstance(node, dict) and (part in node or part == fault["loc"][-1]):
+            keys.append(part)
+            node = node.get(part)  # type: ignore[assignment]
+    key = ".".join(keys)
+    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"{key} is not a setting: docs/configuration.md lists them."
+    if fault["type"].startswith("missing"):
+        return f"{key} has no value."
+    return f"{key}={node}: {fault['msg'].replace('Input', 'it', 1)}."

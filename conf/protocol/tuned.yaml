@@ -1,0 +1,20 @@
+# Our best. layerwise/defaults.py decides each null from the data; see docs/methods.md.
+name: tuned
+init: fan_in_normal
+informed_start: true
+scaling: null
+anchors: null
+finetune: &recipe
+  optimizer: {_target_: torch.optim.AdamW, lr: null, weight_decay: null, betas: null}
+  schedule: linear
+  blend: null
+  splice: null
+  mask: null
+  noise: null
+  adversarial: null
+  code_noise: null
+pretrain: *recipe
+rbm: *recipe
+gaussian_rbm: *recipe
+softmax: *recipe
+classifier: *recipe

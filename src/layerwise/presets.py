@@ -1,0 +1,46 @@
+"""Settings from the files in conf/, without Hydra, so that the estimators share every default with the command line."""
+
+from functools import cache
+from typing import Any, cast
+
+from omegaconf import OmegaConf
+
+from layerwise.errors import InputError
+from layerwise.paths import CONF
+from layerwise.settings import Settings
+
+GROUPS = ("pretrain", "protocol")
+
+
+def compose(overrides: dict[str, Any]) -> Settings:
+    """The default settings, changed by dotted keys as on the command line."""
+    base = _read("config")
+    choices = {group: name for entry in base["defaults"] if isinstance(entry, dict) for group, name in entry.items()}
+    values = {key: base[key] for key in Settings.model_fields}
+    for group in GROUPS:
+        values = _merged(values, {group: _choice(group, overrides.get(group, choices[group]))})
+    for key, value in overrides.items():
+        if key not in GROUPS:
+            for part in reversed(key.split(".")):
+                value = {part: value}
+            values = _merged(values, value)
+    return Settings.parse(values)
+
+
+def _choice(group: str, name: str) -> dict[str, Any]:
+    names = sorted(file.stem for file in (CONF / group).glob("*.yaml"))
+    if name not in names:
+        raise InputError(f"{group}={name} is unknown. Choose from: {', '.join(names)}.")
+    return _read(f"{group}/{name}")
+
+
+@cache
+def _read(name: str) -> dict[str, Any]:
+    return cast(dict[str, Any], OmegaConf.to_container(OmegaConf.load(CONF / f"{name}.yaml")))
+
+
+def _merged(base: Any, change: Any) -> Any:
+    # OmegaConf.merge does this too, but takes longer than a small fit's training.
+    if not (isinstance(base, dict) and isinstance(change, dict)):
+        return change
+    return base | {key: _merged(base.get(key), value) for key, value in change.items()}
