@@ -2,15 +2,17 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from layerwise.files import atomically
-from layerwise.report.palette import GREY, INK, RULE
+from layerwise.report.palette import GREY, INK, RULE, SHAPES, style_of
 
 DPI = 130
+DASHES = ("-", "--", "-.", ":")
 
 
 def new_figure(width: float, height: float) -> Figure:
@@ -31,6 +33,21 @@ def panels(figure: Figure, count: int, columns: int, *, sharey: bool = False) ->
 
 def set_title(axes: Axes, title: str) -> None:
     axes.set_title(title, fontsize=10, color=INK, y=1)  # a fixed height spares a slow search for a free one
+
+
+def line_style(index: int) -> dict[str, Any]:
+    colour, shape = style_of(index)
+    return {"color": colour, "marker": SHAPES[shape], "markersize": 5, "linestyle": DASHES[index % len(DASHES)]}
+
+
+def add_legend(figure: Figure) -> None:
+    """One legend for all panels, naming each line once."""
+    lines = {str(line.get_label()): line for axes in figure.axes for line in axes.get_legend_handles_labels()[0]}
+    columns = max(1, int(figure.get_figwidth() / (0.9 + 0.075 * max(map(len, lines)))))
+    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(lines) // columns))
+    figure.legend(
+        lines.values(), lines, loc="outside lower center", ncols=columns, frameon=False, fontsize=9, handlelength=3
+    )
 
 
 def save(figure: Figure, path: Path) -> None:

@@ -7,7 +7,8 @@ from statistics import fmean
 
 from layerwise.report.inference import ALPHA, holm, paired_p_value
 from layerwise.report.metrics import ACCURACY, HEADLINES, written
-from layerwise.report.study import Condition, Study, Value, grouped
+from layerwise.report.study import Condition, Study, Value, split_by
+from layerwise.report.tables import flagged
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,8 @@ class Comparison:
     def __init__(self, study: Study) -> None:
         self.study, self.metric = study, study.headline
         self._sign = -1 if self.metric == ACCURACY else 1
-        settings = grouped(study.having(self.metric), lambda condition: condition.at(study.setting_axes))
-        self.contests = [rivals for rivals in settings.values() if len(rivals) > 1]
+        settings = split_by(study.setting_axes, study.having(self.metric))
+        self.contests = [rivals for rivals in settings if len(rivals) > 1]
         found = []
         for rivals in self.contests:
             for one, other in _neighbours(rivals, study.method_axes):
@@ -56,20 +57,20 @@ class Comparison:
         """A sentence for each setting, if there are several."""
         if len(self.contests) < 2 or not self.pairs:
             return []
-        return [
-            f"With {self.study.label(rivals[0], self.study.setting_axes)}: {self._outcome(rivals)}"
-            for rivals in self.contests
-        ]
+        return list(map(self._outcome, self.contests))
 
     def _outcome(self, rivals: list[Condition]) -> str:
+        setting = self.study.label(rivals[0], self.study.setting_axes)
         best = self._winner(rivals) or self._best(rivals)
         score = f"mean {HEADLINES[self.metric]} of {written(self.metric, self._mean(best))}"
         if unbeaten := self._unbeaten_by(best, rivals):
+            opening = f"At {setting}, no" if setting else "No"
             names = " or ".join(map(self._name, unbeaten)) if len(unbeaten) < 4 else f"{len(unbeaten)} other methods"
-            return f"No single method won: {self._name(best)} leads with a {score}, but is not shown to beat {names}."
+            return f"{opening} method won: {self._name(best)} leads with a {score}, but is not shown to beat {names}."
+        opening = f"At {setting}, " if setting else ""
         second = self._best([rival for rival in rivals if rival is not best])
         against = f"{written(self.metric, self._mean(second))} for the next best, {self._name(second)}"
-        return f"{self._name(best)} won, with a {score} against {against}."
+        return f"{opening}{self._name(best)} won, with a {score} against {against}."
 
     def _winner(self, rivals: list[Condition]) -> Condition | None:
         return next((rival for rival in rivals if not self._unbeaten_by(rival, rivals)), None)
@@ -104,7 +105,7 @@ class Comparison:
         return fmean(condition.values(self.metric))
 
     def _name(self, condition: Condition) -> str:
-        return self.study.label(condition, self.study.method_axes)
+        return flagged(self.study.label(condition, self.study.method_axes), condition.runs)
 
 
 def _neighbours(rivals: list[Condition], axes: list[str]) -> list[tuple[Condition, Condition]]:

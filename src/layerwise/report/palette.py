@@ -5,7 +5,8 @@ import re
 from layerwise.results import Views
 
 # Petroff's ten colours, chosen to stay apart under the common forms of colour blindness.
-COLOURS = ["#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6", "#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"]
+# They are ordered so that two which share a shape are far apart.
+COLOURS = ["#3f90da", "#ffa90e", "#bd1f01", "#832db6", "#94a4a2", "#a96b59", "#717581", "#92dadd", "#b9ac70", "#e76300"]
 SHAPES = {"circle": "o", "square": "s", "diamond": "D", "cross": "P", "x": "X"}  # Plotly's name: Matplotlib's
 RAMP = ["#440154", "#3b528b", "#21918c", "#5ec962", "#e5d419"]
 WHEEL = ["#2b1a5e", "#3f90da", "#a9c9b8", "#ffa90e", "#bd1f01", "#2b1a5e"]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from layerwise.report.study import Condition, Run, flattened, grouped
+from layerwise.report.study import Condition, Run, flattened
 
 
 @dataclass(frozen=True)
@@ -14,11 +14,11 @@ class Quote:
 
 def quotes_for(condition: Condition) -> dict[Quote, list[float]]:
     """Each published figure, with our values of the same metric."""
-    matches = [(quote, run) for run in condition.runs for quote in _quotes(run)]
-    return {
-        quote: [run.metrics[quote.metric] for _, run in group if quote.metric in run.metrics]
-        for quote, group in grouped(matches, lambda match: match[0]).items()
-    }
+    ours: dict[Quote, list[float]] = {}
+    for run in condition.runs:
+        for quote in _quotes(run):
+            ours.setdefault(quote, []).extend([run.metrics[quote.metric]] if quote.metric in run.metrics else [])
+    return ours
 
 
 def _quotes(run: Run) -> list[Quote]:

@@ -1,8 +1,7 @@
 """A set of runs, sorted into conditions and their replicates by the keys in which their configs differ."""
 
 import json
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,21 +12,13 @@ from layerwise.report.metrics import EVALUATIONS, HEADLINES, SECONDS, headline_o
 from layerwise.results import FAILURE, RESULT, Result
 
 Value = str | int | float
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
+Subject = TypeVar("Subject", "Run", "Condition")
 
 ABSENT = "–"
 IGNORED = ("out", "device", "published", "experiment")
 REPLICATES = ("data.chunk", "data.split_seed", "seed")
 CODE_VERSION, DATA_VERSION = "code version", "data version"
 WIDTHS = ("network", "network.hidden", "network.bottleneck", "network.decoder")
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups: dict[Key, list[Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 def flattened(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Value]]:
@@ -91,8 +82,7 @@ class Study:
         order = self.axes + self.replicate_axes
         self.runs = sorted(runs, key=lambda run: [(isinstance(value, str), value) for value in run.at(order)])
         self.conditions = [
-            Condition({run.at(REPLICATES): run for run in group})
-            for group in grouped(self.runs, lambda run: run.at(self.axes)).values()
+            Condition({run.at(REPLICATES): run for run in group}) for group in split_by(self.axes, self.runs)
         ]
 
     @cached_property
@@ -105,9 +95,8 @@ class Study:
         return [condition for condition in self.conditions if condition.values(metric)]
 
     def short_name(self, axis: str) -> str:
-        endings = Counter(key.rpartition(".")[2] for key in self.axes + self.replicate_axes)
         ending = axis.rpartition(".")[2]
-        return axis if endings[ending] > 1 else ending
+        return axis if any(key != axis and key.rpartition(".")[2] == ending for key in self.axes) else ending
 
     def cells(self, subject: Run | Condition, axes: list[str]) -> list[str]:
         return [
@@ -141,7 +130,14 @@ class Study:
 
     @property
     def failure_lines(self) -> list[str]:
-        return [f"{folder} failed: {reason}" for folder, reason in self.failures.items()]
+        return [f"{folder.name} failed: {reason}" for folder, reason in self.failures.items()]
+
+
+def split_by(axes: list[str], subjects: Iterable[Subject]) -> list[list[Subject]]:
+    groups: dict[tuple[Value, ...], list[Subject]] = {}
+    for subject in subjects:
+        groups.setdefault(subject.at(axes), []).append(subject)
+    return list(groups.values())
 
 
 def read_study(folders: list[Path]) -> Study:
@@ -177,7 +173,7 @@ def _mark_changed_data(runs: list[Run]) -> None:
     keys = [key for key in _swept_keys(runs) if key not in ("seed", CODE_VERSION)]
     changed = {
         same[0].at(["data", "data.path"])
-        for same in grouped(runs, lambda run: run.at(keys)).values()
+        for same in split_by(keys, runs)
         if len({run.result.fingerprints.data for run in same}) > 1
     }
     for run in runs:

@@ -9,14 +9,15 @@ from PIL import Image
 
 from layerwise.files import atomically
 from layerwise.report import sweep_tables
-from layerwise.report.charts import Pictures, draw_curves, draw_scores, draw_trends
+from layerwise.report.charts import Pictures, draw_scores, draw_trends
 from layerwise.report.comparison import Comparison
+from layerwise.report.curves import draw_curves
 from layerwise.report.escape import latex_text, spreadsheet_text
 from layerwise.report.pages import PAGE, render, write_text
 from layerwise.report.sheets import captioned
 from layerwise.report.study import Study
 from layerwise.report.summary import sections_of
-from layerwise.report.tables import collapse_remark
+from layerwise.report.tables import flagged
 
 MOST_COMPARED = 12
 SHEETS = {
@@ -71,14 +72,14 @@ def _join_sheets(study: Study, directory: Path) -> Pictures:
     for name, (subject, files) in SHEETS.items():
         rows = []
         for run in firsts[:MOST_COMPARED]:
-            label = [study.label(run, study.axes), collapse_remark([run])]
+            label = flagged(study.label(run, study.axes), [run])
             found = {run.folder / file: when for file, when in files.items() if (run.folder / file).is_file()}
-            rows.append({", ".join(filter(None, [*label, when])): _picture(path) for path, when in found.items()})
+            rows.append({", ".join(filter(None, [label, when])): _picture(path) for path, when in found.items()})
         if any(rows):
             with atomically(directory / name) as scratch:
                 captioned(list(filter(None, rows))).save(scratch, compress_level=1)
             which = f"the first {MOST_COMPARED} conditions" if len(firsts) > MOST_COMPARED else "the conditions"
-            yield directory / name, f"{subject}, from the first run of each of {which}."
+            yield directory / name, f"{subject}, from one run of each of {which}."
 
 
 def _picture(path: Path) -> Image.Image:

@@ -9,22 +9,22 @@ from layerwise.report.metrics import COST, HEADLINES, P_VALUE, Heading, is_fract
 from layerwise.report.published import quotes_for
 from layerwise.report.study import Study
 from layerwise.report.summary import mean_cell, run_cells
-from layerwise.report.tables import TextTable, collapse_remark, ungrouped
+from layerwise.report.tables import TextTable, collapse_remark, flagged, ungrouped
 
 
 def means_table(study: Study, title: str, columns: dict[str, Heading]) -> TextTable:
     rows = [
         [
             *study.cells(condition, study.axes),
+            collapse_remark(condition.runs),
             str(len(condition.runs)) if len(study.runs) > 1 else "",
             *(_estimate(metric, condition.values(metric)) for metric in columns),
-            collapse_remark(condition.runs),
         ]
         for condition in study.conditions
         if any(map(condition.values, columns))
     ]
-    headings = [*ungrouped(*map(study.short_name, study.axes), "runs"), *columns.values(), *ungrouped("")]
-    return TextTable(title, headings, rows, len(study.axes), _interval_note(study))
+    headings = [*ungrouped(*map(study.short_name, study.axes), "", "runs"), *columns.values()]
+    return TextTable(title, headings, rows, len(study.axes) + 1, _interval_note(study))
 
 
 def cost_table(study: Study) -> TextTable:
@@ -38,10 +38,7 @@ def paired_table(comparison: Comparison) -> TextTable:
     rows = [
         [
             *study.cells(pair.better, study.setting_axes),
-            *(
-                f"{study.label(side, study.method_axes)} {collapse_remark(side.runs)}".strip()
-                for side in (pair.better, pair.worse)
-            ),
+            *(flagged(study.label(side, study.method_axes), side.runs) for side in (pair.better, pair.worse)),
             str(len(pair.differences)),
             _estimate(metric, pair.differences),
             written(P_VALUE, pair.p_value),
@@ -113,6 +110,6 @@ def _interval_note(study: Study) -> str:
 
 def _estimate(metric: str, values: list[float]) -> str:
     mean = mean_cell(metric, values)
-    if len(values) < 2 or metric == P_VALUE:
+    if len(set(values)) < 2 or metric == P_VALUE:
         return mean
     return f"{mean.removesuffix('%')} ± {written(metric, half_interval(values), like=fmean(values))}"

@@ -90,3 +90,7 @@ def collapse_remark(runs: list[Run]) -> str:
     if not collapsed:
         return ""
     return "COLLAPSED" if len(runs) == 1 else f"{collapsed} of {len(runs)} COLLAPSED"
+
+
+def flagged(label: str, runs: list[Run]) -> str:
+    return f"{label} ({remark})".lstrip() if (remark := collapse_remark(runs)) else label

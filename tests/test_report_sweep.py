@@ -1,0 +1,88 @@
+import csv
+
+import pytest
+from PIL import Image
+from report_samples import AWKWARD, write_run, write_sweep
+
+from layerwise.errors import InputError
+from layerwise.report import write_report
+from layerwise.report.escape import spreadsheet_text
+
+
+def records(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("sweep")
+    where = {"pretrain": "freeze", "network.bottleneck": 30, "network.hidden": [1000, 500, 250]}
+    published = [
+        {"source": source, "metric": "test/sse", "value": value, "where": where}
+        for source, value in (("thesis", 16.7), ("doubled", 33.4))
+    ]
+    for width in (3, 30):
+        errors = {"freeze": [5, 6, 7], "none": [7, 8.1, 9]}
+        for folder in write_sweep(directory / "nested", errors, width=width, published=published):
+            Image.new("L", (40, 20), 90).save(folder / "reconstructions.png")
+    write_run(directory / "flat", {"test/sse": 53}, method="rbm", published=published, fields={"collapsed": True})
+    for name, file, text in (("lost", "failure.txt", "Traceback\nMemoryError: 9 GB\n"), ("cut", "result.json", "{")):
+        (directory / name).mkdir()
+        (directory / name / file).write_text(text)
+    assert write_report(directory) == directory / "report.html"
+    return directory
+
+
+def test_csv_holds_means_with_intervals_and_every_run(sweep):
+    first = records(sweep / "report.csv")[0]
+    assert (first["network.bottleneck"], first["pretrain"], first["runs"]) == ("3", "freeze", "3")
+    assert float(first["test/sse"]) == 6
+    assert float(first["test/sse high"]) == pytest.approx(6 + 4.302653 / 3**0.5)
+    assert float(first["gradient_evaluations"]) == 1200
+    assert [row["folder"] for row in records(sweep / "runs.csv") if row["collapsed"] == "1"] == ["flat"]
+
+
+@pytest.mark.parametrize("name", ["report.md", "report.tex", "report.html"])
+def test_each_format_names_failures_collapses_and_published_figures(sweep, name):
+    text = (sweep / name).read_text(encoding="utf-8")
+    assert "lost failed: MemoryError: 9 GB" in text
+    assert "cut failed" in text
+    assert text.count("COLLAPSED") >= 3
+    assert text.count("16.70") == text.count("33.40") == 1
+
+
+def test_figures_are_drawn_and_linked(sweep):
+    names = {"scores", "against_network_bottleneck", "learning_curves", "pretraining_curves", "reconstructions"}
+    assert {path.stem for path in sweep.glob("*.png")} == names
+    markdown = (sweep / "report.md").read_text(encoding="utf-8")
+    assert all(f"({name}.png)" in markdown for name in names)
+    assert (sweep / "report.html").read_text(encoding="utf-8").count("data:image/png") == len(names)
+
+
+def test_a_folder_without_results_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no finished run"):
+        write_report(tmp_path / "misspelt")
+    assert not list(tmp_path.iterdir())
+
+
+def test_labels_stay_text(tmp_path):
+    write_sweep(tmp_path, {label: [1, 2 + index] for index, label in enumerate(AWKWARD)})
+    page = write_report(tmp_path).read_text(encoding="utf-8")
+    assert "&lt;b&gt;" in page
+    assert "<b>" not in page
+    assert "<script>" not in page
+    markdown, latex = ((tmp_path / name).read_text(encoding="utf-8") for name in ("report.md", "report.tex"))
+    assert all(f"| {cell} |" in markdown for cell in (r"\<b\>", r"\$x\$", r"\_a", r"a\|b"))
+    assert all(f"\n{cell} &" in latex for cell in (r"\textless{}b\textgreater{}", r"\$x\$", r"\_a", r"50\%"))
+    assert {row["pretrain"] for row in records(tmp_path / "report.csv")} == set(AWKWARD) - {"=1+1"} | {"'=1+1"}
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-1+1", "@SUM(A1)", " =1", "\tx", "\r=1"])
+def test_formulas_are_guarded(text):
+    assert spreadsheet_text(text) == f"'{text}"
+
+
+@pytest.mark.parametrize("text", ["-1", "-0.5", "-1e-05", "+3", "01005", "a=b", ""])
+def test_numbers_and_plain_text_are_left_alone(text):
+    assert spreadsheet_text(text) == text
