@@ -72,6 +72,7 @@ def test_scalp_maps_put_the_left_on_the_left_and_share_a_scale(drawn):
     left, rest = (axes.images[0] for axes in figure.axes[:2])
     west, east = np.split(np.ma.masked_invalid(left.get_array()), 2, axis=1)
     assert west.mean() > east.mean() + 3
+    assert literal(figure.axes[0].texts)[:4] == ["F3", "F4", "C3", "C4"]
     assert left.get_clim() == rest.get_clim() == (1, 9)
 
 

@@ -82,10 +82,10 @@ def _draw_maps(figure: Figure, columns: int, info: Any, variances: dict[str, np.
     maps = panels(figure, len(variances), columns)
     for axes, values in zip(maps, variances.values(), strict=True):
         image, _ = plot_topomap(
-            values, info, axes=axes, names=names, sensors=not names, vlim=limits, cmap="YlOrBr", contours=0, show=False
+            values, info, axes=axes, names=names, vlim=limits, cmap="YlOrBr", contours=0, show=False
         )
         for text in axes.texts:
-            text.set(fontsize=8, path_effects=[withStroke(linewidth=2, foreground="white")])
+            text.set(fontsize=8, va="bottom", path_effects=[withStroke(linewidth=2, foreground="white")])
     figure.colorbar(image, ax=maps, shrink=0.7, label=VARIANCE)
 
 

@@ -15,10 +15,11 @@ Value = str | int | float
 Subject = TypeVar("Subject", "Run", "Condition")
 
 ABSENT = "–"
-IGNORED = ("out", "device", "published", "experiment")
+IGNORED = ("out", "device", "published", "experiment", "checkpoint_seconds")
 REPLICATES = ("data.chunk", "data.split_seed", "seed")
 CODE_VERSION, DATA_VERSION = "code version", "data version"
 WIDTHS = ("network", "network.hidden", "network.bottleneck", "network.decoder")
+EVALUATION = ("refine", "folds", "ignore_classes", "compare_autoencoder")
 
 
 def flattened(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Value]]:
@@ -155,7 +156,7 @@ def read_study(folders: list[Path]) -> Study:
 
 
 def _is_setting(key: str) -> bool:
-    return key in (*WIDTHS, "distort", "refine", CODE_VERSION, DATA_VERSION) or key.partition(".")[0] == "data"
+    return key in (*WIDTHS, *EVALUATION, "distort", CODE_VERSION, DATA_VERSION) or key.partition(".")[0] == "data"
 
 
 def _swept_keys(runs: list[Run]) -> list[str]:

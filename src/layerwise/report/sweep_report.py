@@ -40,7 +40,11 @@ def write_sweep_report(directory: Path, study: Study) -> Path:
     ]
     tables = [table for table in tables if table.rows]
     remarks = [f"{study.description}.", comparison.sentence, *study.cautions, *study.failure_lines]
-    latex = ["% Needs the booktabs package.", *map(latex_text, remarks), *(table.latex() for table in tables)]
+    latex = [
+        "% Needs the booktabs and graphicx packages.",
+        *map(latex_text, remarks),
+        *(table.latex() for table in tables),
+    ]
     write_text(directory / "report.tex", "\n\n".join(latex) + "\n")
     _write_csv(directory / "report.csv", sweep_tables.mean_records(study))
     _write_csv(directory / "runs.csv", sweep_tables.run_records(study))

@@ -8,6 +8,7 @@ from layerwise.report.metrics import Heading
 from layerwise.report.study import Run
 
 GAP = "  "
+LATEX_ROWS = 40
 
 
 @dataclass
@@ -60,6 +61,11 @@ class TextTable:
         return "\n".join(f"| {line} |" for line in lines)
 
     def latex(self) -> str:
+        """A float for each page's worth of rows, shrunk if it is wider than the text."""
+        starts = range(0, len(self.rows), LATEX_ROWS)
+        return "\n\n".join(self._latex_float(self.rows[start : start + LATEX_ROWS]) for start in starts)
+
+    def _latex_float(self, rows: list[list[str]]) -> str:
         def line(row: list[str]) -> str:
             return " & ".join(map(latex_text, row)) + r" \\"
 
@@ -68,14 +74,15 @@ class TextTable:
             [
                 r"\begin{table}\centering\small",
                 rf"\caption{{{latex_text(f'{self.title}. {self.note}'.strip())}}}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 rf"\begin{{tabular}}{{{'l' * self.labels}{'r' * (len(self.names) - self.labels)}}}",
                 r"\toprule",
                 *([" & ".join(above) + r" \\"] if above else []),
                 line(self.names),
                 r"\midrule",
-                *map(line, self.rows),
+                *map(line, rows),
                 r"\bottomrule",
-                r"\end{tabular}",
+                r"\end{tabular}}",
                 r"\end{table}",
             ]
         )
