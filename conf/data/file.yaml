@@ -14,7 +14,7 @@ pathway: null      # keep only the genes of this set
 log: false         # take log2(1 + x), for counts
 missing: null      # drop_rows or drop_columns; null refuses a missing value
 image_shape: null  # [height,width] if a row is an image
-sheet: null        # Excel: the sheet; null takes the first
+sheet: null        # Excel: the sheet; null takes the fullest
 layer: null        # h5ad: raw or a layer, in place of X; npz: the array of rows
 header_row: null   # the row of column names, or 0 for none; null finds it
 decimal: null      # point or comma; null tells from the first rows

@@ -23,7 +23,7 @@ class Arrays(Grid):
 
     def read(self, numbers: list[int], text: list[int]) -> Cells:
         values = self._sparse(numbers) if sparse.issparse(self.matrix) else self._dense(numbers)
-        columns = self.matrix[:, text] if text else np.empty((0, 0))
+        columns: Any = self.matrix[:, text] if text else np.empty((0, 0))
         columns = columns.toarray() if sparse.issparse(columns) else columns
         return Cells(values, dict(zip(text, map(to_text, columns.T), strict=True)), self._locate)
 

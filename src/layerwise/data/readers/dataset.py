@@ -66,7 +66,8 @@ def _open_like(path: Path, source: File, features: list[str]) -> Grid:
     grid = opened(None)
     if not isinstance(grid, Tabular) or shows_features(grid):
         return grid
-    if source.header_row == 0 or features == positional(len(features)):
+    by_position = features == positional(len(features)) and not (source.transpose or source.samples)
+    if source.header_row == 0 or by_position:
         return opened(0) if grid.header_in_doubt else grid
     if source.header_row and shows_features(grid := opened(source.header_row)):
         return grid
@@ -79,7 +80,7 @@ def _check_header(grid: Grid, source: File) -> None:
     named = any(
         name and not is_number(name) and grid.lookup.get(name) is not None for name in (source.label, source.id)
     )
-    if grid.header_in_doubt and not named:
+    if grid.header_in_doubt and not named and not source.samples:
         raise InputError(
             f"The header of {grid.path} ({listing(grid.names, 3)}) looks like data. If there is none, set "
             "data.header_row=0, which names the columns x0, x1, ...; otherwise give its row, as in data.header_row=1. "

@@ -19,8 +19,11 @@ from layerwise.errors import import_extra
 def open_excel(path: Path, source: File) -> Tabular:
     with _workbook(path) as workbook:
         titles = [sheet.title for sheet in workbook.worksheets]
-        if source.sheet is None or (len(titles) == 1 and path != source.path):
-            title = next(sheet.title for sheet in workbook.worksheets if sheet.sheet_state == "visible")
+        if len(titles) == 1 and (source.sheet is None or path != source.path):
+            title = titles[0]
+        elif source.sheet is None:
+            visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+            title = max(visible, key=_leading_cells).title
         else:
             title = titles[Lookup(titles).require(source.sheet, f"data.sheet: {path} has no sheet {source.sheet!r}.")]
 
@@ -43,6 +46,10 @@ def _workbook(path: Path) -> Iterator[Any]:
         workbook = import_extra("openpyxl", "excel").load_workbook(path, read_only=True, data_only=True)
     with closing(workbook):
         yield workbook
+
+
+def _leading_cells(sheet: Any) -> int:
+    return sum(value is not None for row in islice(sheet.values, HEAD) for value in row)
 
 
 def _shown(cell: Any, source: File) -> str:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 import pyarrow as pa
+from rich.filesize import decimal
 
 from layerwise.data.readers.names import Lookup
 from layerwise.data.table import Matrix
@@ -73,8 +74,8 @@ def require_memory(path: Path, numbers: int) -> None:
     size, free = 4 * numbers, psutil.virtual_memory().available
     if 2 * size > free:
         raise InputError(
-            f"{path} holds about {size / 1e9:,.1f} GB as 32-bit numbers. A run needs twice that, and "
-            f"{free / 1e9:,.1f} GB of memory is free. Use fewer rows, or fewer features."
+            f"{path} holds about {decimal(size)} as 32-bit numbers. A run needs twice that, and "
+            f"{decimal(free)} of memory is free. Use fewer rows, or fewer features."
         )
 
 

@@ -65,7 +65,7 @@ def read_apart(grid: Grid, numbers: list[int], text: list[int], settled: set[int
 
 
 def _note(name: str, names_rows: bool) -> str:
-    note = f"Column {name!r} looks like ids and is not a feature (name it in data.columns to make it one)."
+    note = f"Column {name!r} looks like ids and is not a feature (data.columns=[*,{name}] keeps it as one)."
     return note if names_rows else f"{note} Its values repeat: if rows share a subject, set data.group."
 
 

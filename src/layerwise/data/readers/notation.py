@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from layerwise.errors import InputError
 
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", ".")
+MISSING = ("", "na", "n/a", "<na>", "nan", "null", "none", "?", "-", ".", "#n/a", "#div/0!", "#num!", "#value!")
 _SPACES = " \u00a0\u202f'’"
 # 1.234 is a little over one in some countries, and over a thousand in others.
 _AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"

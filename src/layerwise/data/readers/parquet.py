@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from layerwise.data.file import File
-from layerwise.data.readers.grid import BLOCK_CELLS, to_text
+from layerwise.data.readers.grid import BLOCK_CELLS, require_memory
 from layerwise.data.readers.notation import Notation
 from layerwise.data.readers.tabular import Block, Tabular
 from layerwise.errors import InputError
@@ -26,20 +26,30 @@ def open_parquet(path: Path, source: File) -> Tabular:
 
     def blocks() -> Iterator[Block]:
         seen = 0
-        with ParquetFile(path, buffer_size=2**14, pre_buffer=False) as file:
-            for batch in file.iter_batches(max(BLOCK_CELLS // len(names), 256), columns=names, use_threads=False):
-                yield Block(np.arange(len(batch)) + seen + 1, partial(_pick, batch))
-                seen += len(batch)
+        for batch in _batches(path, names, length):
+            yield Block(np.arange(len(batch)) + seen + 1, partial(_pick, batch))
+            seen += len(batch)
 
-    first = next(blocks())
+    first = next(_batches(path, names, length))
     return Tabular(
         path=path,
         names=[name.strip() for name in names],
-        first_row=[str(to_text(first.pick([column])[:1])[0]) for column in range(len(names))],
+        first_row=[str(column[0]).strip() for column in first.columns],
         blocks=blocks,
         length=length,
         notation=Notation("," if source.decimal == "comma" else ".", stated=source.decimal is not None),
     )
+
+
+def _batches(path: Path, names: list[str], length: int) -> Iterator[pa.RecordBatch]:
+    with ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
+        if length > len(names):
+            yield from file.iter_batches(max(BLOCK_CELLS // len(names), 256), columns=names, use_threads=False)
+            return
+        # Each open column costs tens of kilobytes, so a wide file is read a part of its columns at a time.
+        require_memory(path, length * len(names))
+        parts = (file.read(names[start : start + 1000], use_threads=False) for start in range(0, len(names), 1000))
+        yield from pa.table([column for part in parts for column in part.columns], names).to_batches(64)
 
 
 def _pick(batch: pa.RecordBatch, columns: Sequence[int]) -> pa.Array:

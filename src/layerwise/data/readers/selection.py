@@ -10,6 +10,8 @@ from layerwise.data.readers.names import Lookup, counted, listing, positional
 from layerwise.data.readers.notation import is_text
 from layerwise.errors import InputError
 
+_LABELS = ("label", "class", "target", "digit")
+
 
 def roles(grid: Grid, source: File) -> list[int]:
     """The columns that data.label, data.group and data.id name."""
@@ -47,6 +49,8 @@ def choose(grid: Grid, source: File, notes: list[str]) -> list[int]:
         left_out = dropped(grid, source)
         notes.append(f"data.drop leaves out {listing([grid.names[c] for c in sorted(left_out)] + grid.skipped)}.")
         chosen -= left_out
+    for column in sorted(chosen.intersection(map(grid.lookup.get, _LABELS))):
+        notes.append(f"Column {grid.names[column]!r} is a feature. If it holds classes, set data.label or data.drop.")
     return sorted(chosen)
 
 
@@ -74,7 +78,12 @@ def match(grid: Grid, source: File, features: list[str]) -> list[int]:
 
 def _measured(grid: Grid, source: File) -> list[int]:
     """The columns that hold neither labels, ids nor other text."""
-    other = {*roles(grid, source), *dropped(grid, source), *identifiers.by_heading(grid), grid.lookup.get("label")}
+    other = {
+        *roles(grid, source),
+        *dropped(grid, source),
+        *identifiers.by_heading(grid),
+        *map(grid.lookup.get, _LABELS),
+    }
     other |= {column for column, cell in enumerate(grid.first_row) if is_text(cell)}
     return [column for column in range(len(grid.names)) if column not in other]
 

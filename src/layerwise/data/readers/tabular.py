@@ -68,7 +68,8 @@ class Transposed(Grid):
         target = np.full(len(self.names), -1)
         target[numbers] = range(len(numbers))
         numbering = np.empty(len(self.names), int)
-        texts, start = {}, 0
+        texts: dict[int, np.ndarray] = {}
+        start = 0
         with reading(self.path):
             for block in self.table.blocks():
                 stop = start + len(block.rows)
