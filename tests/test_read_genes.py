@@ -8,7 +8,7 @@ from layerwise.errors import InputError
 
 GENES = "gene,01,02,03\nCD4,1,2,3\nLCK,4,5,6\nACTB,7,8,9\n"
 SHEET = "age,sample,kind\n50,03,T\n60,01,None\n70,04,B\n80,02,B\n"
-SERIES = """!Series_title\t"A study"
+SERIES = """!Series_title\t"A "good" study"
 
 !Sample_title\t"first"\t"second"
 !Sample_characteristics_ch1\t"diagnosis: None"\t"sex: F"

@@ -134,6 +134,7 @@ def test_what_pandas_writes_is_read_back_across_blocks(tmp_path, monkeypatch, se
         ("013,NA,-inf,1", r"row 7, column 'a': -inf is beyond"),
         ('013,NA,"1,234",1', r"row 7, column 'a': the decimal mark.*data\.decimal"),
         ("013,,1,1", r"row 7, column 'kind': nothing is given"),
+        ('013,NA,1,"2\n014,NA,3,4', r"row 7: a quotation mark is not closed"),
         ("013,NA,1", r"row 7: the table has 4 columns, but this row has 3"),
         ("013,NA,1,5,1", r"row 7: the table has 4 columns, but this row has 5"),
     ],

@@ -31,7 +31,7 @@ def open_delimited(path: Path, source: File) -> Tabular:
 
     def chunks() -> Iterator[pa.ListArray]:
         with open_text(path, source.encoding) as text:
-            yield from split_lines(text, delimiter)
+            yield from split_lines(path, text, delimiter)
 
     return find_table(path, source, chunks, estimate_lines(path), delimiter)
 
@@ -49,15 +49,23 @@ def estimate_lines(path: Path) -> int:
         return round(start.count(b"\n") * scale)
 
 
-def split_lines(text: Iterator[str], delimiter: str) -> Iterator[pa.ListArray]:
+def split_lines(path: Path, text: Iterator[str], delimiter: str) -> Iterator[pa.ListArray]:
+    seen = 0
     while lines := _take(text, _CHUNK):
         if delimiter == " " or any('"' in line for line in lines):
-            rows, reader = [], _reader(chain(lines, text), delimiter)  # a quoted cell may run on past these lines
-            while reader.line_num < len(lines):
-                rows.append(next(reader))
-            yield pa.array(rows, pa.list_(pa.string()))
+            # A quoted cell may run on past these lines. Unless the reader is strict, a stray quote swallows rows.
+            rows, reader = [], _reader(chain(lines, text), delimiter, strict=True)
+            try:
+                while reader.line_num < len(lines):
+                    rows.append(next(reader))
+            except csv.Error as error:
+                place = f"{path}, row {seen + len(rows) + 1}"
+                raise InputError(f"{place}: a quotation mark is not closed at the end of its cell.") from error
+            chunk = pa.array(rows, pa.list_(pa.string()))
         else:
-            yield pc.split_pattern(pc.ascii_rtrim(pa.array(lines), "\n"), delimiter)
+            chunk = pc.split_pattern(pc.ascii_rtrim(pa.array(lines), "\n"), delimiter)
+        seen += len(chunk)
+        yield chunk
 
 
 def _unpacked(stored: IO[bytes], path: Path) -> Any:
@@ -81,8 +89,8 @@ def _take(text: Iterator[str], characters: int) -> list[str]:
     return lines
 
 
-def _reader(lines: Iterator[str], delimiter: str) -> Any:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+def _reader(lines: Iterator[str], delimiter: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _delimiter(lines: list[str]) -> str:

@@ -32,7 +32,9 @@ def open_geo(path: Path, source: File) -> Grid:
 
     def chunks() -> Iterator[pa.ListArray]:
         with open_text(path, source.encoding) as text:
-            yield from split_lines(_up_to_end(path, text), "\t")
+            # Submitters' descriptions may hold stray quotes; blank lines keep the rows' numbers.
+            lines = ("" if line.startswith("!") else line for line in _up_to_end(path, text))
+            yield from split_lines(path, lines, "\t")
 
     layout = source.model_copy(update={"header_row": len(preamble) + 2, "decimal": "point"})
     table = find_table(path, layout, chunks, estimate_lines(path), "\t")
