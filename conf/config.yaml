@@ -36,6 +36,7 @@ protocol:
   informed_start: false   # output biases, RBM biases and the softmax layer start from the data's means
   scaling: minimal        # minimal, shared, standard or learned
   anchors: false          # a centroid-encoder's code layer gets one learned point a class
+  label_smoothing: 0.0
   finetune: &recipe       # each kind of stage has such a recipe
     optimizer: {}         # _target_ and its arguments: any torch optimizer
     epochs: null

@@ -4,12 +4,12 @@ init: fan_in_normal
 informed_start: true
 scaling: null
 anchors: null
+label_smoothing: 0.05
 finetune: &recipe
   optimizer: {_target_: torch.optim.AdamW, lr: null, weight_decay: null, betas: null}
   schedule: linear
   blend: null
   splice: null
-  mask: null
   noise: null
   adversarial: null
   code_noise: null

@@ -19,7 +19,7 @@ class Published(Schema):
 
 class RunConfig(Settings):
     data: AnySource
-    folds: Annotated[int, Field(ge=1, le=100)] | None
+    folds: Annotated[int, Field(ge=1, le=20)] | None
     ignore_classes: tuple[str, ...]
     refine: NonNegativeInt
     compare_autoencoder: bool

@@ -102,6 +102,7 @@ class Protocol(Schema):
     informed_start: bool
     scaling: Scaling | None
     anchors: bool | None
+    label_smoothing: Share
     pretrain: Recipe
     rbm: Recipe
     gaussian_rbm: Recipe

@@ -1,0 +1,52 @@
+"""`layerwise apply`: a trained model on the rows of a new file."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import TypeAdapter
+
+from layerwise.data.file import File
+from layerwise.data.source import Source
+from layerwise.data.sources import AnySource
+from layerwise.errors import InputError
+from layerwise.files import atomically
+from layerwise.model import Model
+from layerwise.refine import refined_codes
+from layerwise.report.escape import spreadsheet_text
+
+
+@torch.no_grad()
+def apply(run: Path, file: Path, output: Path, refine: int = 0) -> list[str]:
+    """Write each row's id and code, its label if the model classifies, and its error if the model is an autoencoder."""
+    model = Model.load(run)
+    card = model.card
+    if refine and card.target != "input":
+        raise InputError(f"--refine improves an autoencoder's codes, and this model has target={card.target}.")
+    if not output.parent.is_dir() or output.is_dir():
+        raise InputError(f"{output} cannot be written: give a file's name in a folder that exists.")
+    if output.exists() and file.exists() and output.samefile(file):
+        raise InputError(f"{output} is the input file: choose another name for the output.")
+    source: Source = TypeAdapter(AnySource).validate_python(card.source) if card.source else File(path=file)
+    table = source.load_new(file, card.features or [f"x{place}" for place in range(card.architecture.encoder[0])])
+
+    header = ["id", *(f"code_{place + 1}" for place in range(card.architecture.encoder[-1]))]
+    header += ["label", "probability"] * bool(card.architecture.classes) + ["reconstruction_error"] * (
+        card.target == "input"
+    )
+    labels, rows = np.array([spreadsheet_text(str(label)) for label in card.classes]), model.rows(table.values)
+    with atomically(output) as scratch, scratch.open("w", newline="", encoding="utf-8") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(header)
+        for block in rows.blocks():
+            values = rows[block]
+            codes = refined_codes(model, values, refine)
+            columns = [[spreadsheet_text(str(name)) for name in table.ids[block]], *codes.numpy().T.astype(str)]
+            if card.architecture.classes:
+                probabilities, classes = model.probabilities(codes).max(1)
+                columns += [labels[classes.numpy()], probabilities.numpy().astype(str)]
+            if card.target == "input":
+                columns.append([f"{error:.7g}" for error in model.row_errors(values, codes).tolist()])
+            writer.writerows(zip(*columns, strict=True))
+    return [f"Wrote {len(table):,} rows to {output}."]

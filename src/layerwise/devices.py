@@ -1,0 +1,35 @@
+"""The device that trains: which it is, and what it can hold."""
+
+import platform
+
+import psutil
+import torch
+
+from layerwise.errors import InputError
+
+COPIES = 5  # of the weights: themselves, their gradients, an optimizer's two moments and a snapshot
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    index, count = int(name.partition(":")[2] or 0), torch.cuda.device_count()
+    if index >= count:
+        raise InputError(f"device={name} is not here: torch sees {count} GPUs. Set device=auto or device=cpu.")
+    return torch.device("cuda", index)
+
+
+def check_room(device: torch.device, weights: int, activations: int) -> None:
+    needed = 4 * (COPIES * weights + 2 * activations)
+    total = torch.cuda.mem_get_info(device)[1] if device.type == "cuda" else psutil.virtual_memory().total
+    if needed > total:
+        raise InputError(
+            f"Training {weights:,} weights on batches of this size needs about {needed / 1e9:.0f} GB, and the {device.type} "
+            f"has {total / 1e9:.0f} GB. Narrow network.hidden or network.bottleneck, or use smaller batches."
+        )
+
+
+def describe(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"{platform.machine()} CPU, {torch.get_num_threads()} threads"

@@ -1,0 +1,134 @@
+"""A trained network with its scaling: it takes and returns rows in the user's units, and is stored as one file."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from pydantic import BaseModel
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from layerwise.data.table import Matrix
+from layerwise.errors import InputError
+from layerwise.files import atomically
+from layerwise.network import ACTIVATIONS, Architecture, Network
+from layerwise.results import MODEL
+from layerwise.rows import Rows
+
+
+class Card(BaseModel):
+    """All of a model but its tensors."""
+
+    format: Literal[1] = 1
+    architecture: Architecture
+    target: str
+    features: list[str] | None = None
+    classes: list[bool] | list[int] | list[float] | list[str] = []
+    parameters: dict[str, Any] = {}  # of the estimator that would train it again
+    source: dict[str, Any] | None = None  # the `data` settings, by which new files are read
+
+
+class Scaler(nn.Module):
+    center: Tensor
+    spread: Tensor
+    directions: Tensor
+    damping: Tensor  # the share of each direction that is taken out
+
+    def __init__(self, width: int, whitened: int = 0) -> None:
+        super().__init__()
+        self.register_buffer("center", torch.zeros(width))
+        self.register_buffer("spread", torch.ones(width))
+        self.register_buffer("directions", torch.zeros(whitened, width))
+        self.register_buffer("damping", torch.zeros(whitened))
+
+    @classmethod
+    def of(cls, center: Tensor, spread: Tensor) -> "Scaler":
+        """A feature without spread is only centred."""
+        scaler = cls(len(center))
+        scaler.center, scaler.spread = center.float(), torch.where(spread > 1e-30, spread.clamp(max=3e38), 1).float()
+        return scaler.to(center.device)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        scaled = (rows - self.center).div_(self.spread)
+        return scaled - (scaled @ self.directions.T * self.damping) @ self.directions if len(self.damping) else scaled
+
+    def restore(self, scaled: Tensor) -> Tensor:
+        """The inverse, where nothing is damped."""
+        return torch.addcmul(self.center, scaled, self.spread)
+
+
+class Model(nn.Module):
+    def __init__(self, card: Card) -> None:
+        super().__init__()
+        self.card = card
+        self.network = Network(card.architecture)
+        self.inputs = Scaler(card.architecture.encoder[0], card.architecture.whitened)
+        self.outputs = Scaler(card.architecture.encoder[0])
+
+    @property
+    def device(self) -> torch.device:
+        return self.inputs.center.device
+
+    def encode(self, rows: Tensor) -> Tensor:
+        return self.network.encode(self.inputs(rows))
+
+    def decode(self, codes: Tensor, depth: int | None = None) -> Tensor:
+        return self.outputs.restore(ACTIVATIONS[self.card.architecture.output](self.network.decode(codes, depth)))
+
+    def probabilities(self, codes: Tensor) -> Tensor:
+        assert self.network.head is not None
+        return self.network.head(codes).softmax(1)
+
+    def row_errors(self, rows: Tensor, codes: Tensor | None = None) -> Tensor:
+        """Each row's squared reconstruction error, summed over its features."""
+        return squared_distances(self.decode(self.encode(rows) if codes is None else codes), rows)
+
+    def rows(self, values: Matrix) -> Rows:
+        return Rows(values, self.device)
+
+    def codes(self, values: Matrix) -> np.ndarray:
+        return self.rows(values).map(self.encode).numpy()
+
+    def weights(self) -> dict[str, Tensor]:
+        """A copy of every tensor. Tied weights appear once."""
+        return {name: tensor.detach().clone() for name, tensor in self._tensors().items()}
+
+    @torch.no_grad()
+    def set_weights(self, weights: dict[str, Tensor]) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(weights[name])
+
+    def save(self, path: Path) -> None:
+        with atomically(path) as scratch:
+            scratch.write_bytes(save(self._tensors(), {"layerwise": self.card.model_dump_json()}))
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        """Open a model file or a run's folder. Nothing in it is run as code."""
+        file = path / MODEL if path.is_dir() else path
+        if not file.is_file():
+            raise InputError(f"There is no model at {path}: give a model file, or the folder of one finished run.")
+        try:
+            with safe_open(file, "pt") as stored:
+                card = Card.model_validate_json((stored.metadata() or {})["layerwise"])
+                weights = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+            if card.architecture.weights > 2 * sum(tensor.numel() for tensor in weights.values()):
+                raise ValueError("the card describes a larger network than the file holds")
+            model = cls(card)
+            shapes = {name: tensor.shape for name, tensor in model._tensors().items()}
+            if shapes != {name: tensor.shape for name, tensor in weights.items() if tensor.isfinite().all()}:
+                raise ValueError("the tensors do not fit the card")
+        except (SafetensorError, LookupError, ValueError, RuntimeError) as error:
+            raise InputError(f"{file} is damaged, or is not a model of this or an earlier layerwise.") from error
+        model.set_weights(weights)
+        return model.eval()
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return dict(self.named_parameters()) | dict(self.named_buffers())
+
+
+def squared_distances(rows: Tensor, others: Tensor) -> Tensor:
+    """Row by row, and in float64, as huge values overflow float32 when squared."""
+    return torch.linalg.vector_norm(rows - others, dim=1, dtype=torch.float64).square()

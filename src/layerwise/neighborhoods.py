@@ -1,0 +1,52 @@
+"""Local centroids: each row's target is the mean of the nearby training rows of its class (thesis, section 6.3)."""
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from layerwise.data.table import Matrix, Table
+from layerwise.settings import Neighborhood
+
+MOST_CANDIDATES = 8192  # of a class; a larger one is sampled, so that time grows linearly with the rows
+BLOCK = 1024
+
+
+def local_centroids(table: Table, train: Table, scale: torch.Tensor, near: Neighborhood) -> Matrix:
+    """Nearness is measured after dividing by `scale`. A row with no neighbour within the radius takes its nearest."""
+    values, is_sparse = table.values, sparse.issparse(train.values)
+    centroids, parts, order = np.empty((0, 0) if is_sparse else values.shape, np.float32), [], []
+    for label in np.unique(np.asarray(table.labels)):
+        members = np.flatnonzero(train.labels == label)
+        candidates = train.values[np.random.default_rng(0).permutation(members)[:MOST_CANDIDATES]]
+        rows = np.flatnonzero(table.labels == label)
+        for block in np.array_split(rows, -(-len(rows) // BLOCK)):
+            means = _weights(_distances(values[block], candidates, scale), near) @ candidates
+            if is_sparse:
+                parts.append(means)
+                order.append(block)
+            else:
+                centroids[block] = means
+    return sparse.vstack(parts, "csr")[np.argsort(np.concatenate(order))] if is_sparse else centroids
+
+
+def _distances(rows: Matrix, candidates: Matrix, scale: torch.Tensor) -> torch.Tensor:
+    if isinstance(rows, np.ndarray) and isinstance(candidates, np.ndarray):
+        origin = candidates[0]  # near the data, for float32's sake
+        return torch.cdist(
+            torch.from_numpy(rows - origin).div_(scale), torch.from_numpy(candidates - origin).div_(scale)
+        )
+    from sklearn.metrics import euclidean_distances
+
+    gains = sparse.diags_array(1 / scale.numpy())
+    return torch.from_numpy(euclidean_distances(rows @ gains, candidates @ gains))
+
+
+def _weights(distances: torch.Tensor, near: Neighborhood) -> sparse.csr_array:
+    if near.radius is None:
+        columns = distances.topk(min(near.k, distances.shape[1]), largest=False, sorted=False).indices
+        counts = torch.full((len(distances),), columns.shape[1])
+    else:
+        within = distances <= distances.amin(1, keepdim=True).clamp(min=near.radius)
+        columns, counts = within.nonzero()[:, 1], within.sum(1)
+    shares, starts = (1 / counts).repeat_interleave(counts).numpy(), np.r_[0, counts.cumsum(0).numpy()]
+    return sparse.csr_array((shares, columns.flatten().numpy(), starts), shape=tuple(distances.shape))

@@ -1,0 +1,136 @@
+"""The network: encoder/decoder pairs, outermost first. Growing it is taking a deeper view."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from layerwise.schema import Schema
+from layerwise.settings import Activation, Init
+
+ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
+    "sigmoid": torch.sigmoid,
+    "tanh": torch.tanh,
+    "relu": torch.relu,
+    "silu": functional.silu,
+    "gelu": functional.gelu,
+    "linear": lambda values: values,
+}
+ANCHOR_SHARPNESS = 3.0  # a row that leans to one class lands by its anchor, not on a third class that lies between
+
+
+class Architecture(Schema):
+    encoder: tuple[int, ...]  # from the input to the code
+    decoder: tuple[int, ...]  # from the output to the code; empty where there is none
+    activation: Activation
+    code_activation: Activation
+    output: Activation
+    tied: bool
+    whitened: int  # directions that the input's scaler damps
+    anchors: int  # one a class, or none
+    classes: int  # of the softmax layer, or none
+
+    @property
+    def weights(self) -> int:
+        return sum(a * b for widths in (self.encoder, self.decoder) for a, b in pairwise(widths))
+
+
+class Layer(nn.Module):
+    def __init__(self, inputs: int, outputs: int, activation: Activation, tied_to: "Layer | None" = None) -> None:
+        super().__init__()
+        self.activation, self.tied = activation, tied_to is not None
+        self.weight: nn.Parameter = nn.Parameter(torch.zeros(inputs, outputs)) if tied_to is None else tied_to.weight
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    @property
+    def matrix(self) -> Tensor:
+        """Inputs × outputs."""
+        return self.weight.T if self.tied else self.weight
+
+    def affine(self, inputs: Tensor) -> Tensor:
+        return torch.addmm(self.bias, inputs, self.matrix)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return ACTIVATIONS[self.activation](self.affine(inputs))
+
+    @torch.no_grad()
+    def initialise(self, scheme: Init, generator: torch.Generator) -> None:
+        if self.tied:
+            return
+        inputs, outputs = self.weight.shape
+        if scheme in ("fan_in_normal", "hinton"):
+            self.weight.normal_(0, 0.1 if scheme == "hinton" else inputs**-0.5, generator=generator)
+        else:
+            limit = 4 * (6 / (inputs + outputs)) ** 0.5 if scheme == "toolbox" else inputs**-0.5
+            self.weight.uniform_(-limit, limit, generator=generator)
+
+
+class AnchoredLayer(Layer):
+    """A code layer that adds to each code the anchor of the row's likely class.
+
+    Two linear outputs cannot keep dozens of classes apart. With anchors the layer decides the class among as many
+    outputs as there are classes, the decoder's error arranges the anchors, and the linear part places a row within one.
+    """
+
+    def __init__(self, inputs: int, outputs: int, activation: Activation, classes: int) -> None:
+        super().__init__(inputs, outputs, activation)
+        self.membership = Layer(inputs, classes, "linear")
+        self.anchors = nn.Parameter(torch.zeros(classes, outputs))
+
+    def affine(self, inputs: Tensor) -> Tensor:
+        shares = (ANCHOR_SHARPNESS * self.membership(inputs)).softmax(1)
+        # Membership learns from the labels alone, so that the decoder cannot bend it.
+        return torch.addmm(super().affine(inputs), shares.detach() if self.training else shares, self.anchors)
+
+
+class Network(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = plan = architecture
+        *outer, innermost = pairwise(plan.encoder)
+        self.encoder: list[Layer] = [Layer(*widths, plan.activation) for widths in outer]
+        if plan.anchors:
+            self.encoder.append(AnchoredLayer(*innermost, plan.code_activation, plan.anchors))
+        else:
+            self.encoder.append(Layer(*innermost, plan.code_activation))
+        self.decoder = [
+            Layer(
+                inputs, outputs, plan.activation if index else plan.output, self.encoder[index] if plan.tied else None
+            )
+            for index, (outputs, inputs) in enumerate(pairwise(plan.decoder))
+        ]
+        self.head = Layer(plan.encoder[-1], plan.classes, "linear") if plan.classes else None
+        self.encoders, self.decoders = nn.ModuleList(self.encoder), nn.ModuleList(self.decoder)
+
+    @property
+    def depth(self) -> int:
+        return len(self.encoder)
+
+    def initialise(self, scheme: Init, generator: torch.Generator) -> None:
+        for layer in self.modules():
+            if isinstance(layer, Layer):
+                layer.initialise(scheme, generator)
+
+    def pair(self, depth: int) -> list[nn.Module]:
+        """The two layers that are added when the network grows to `depth`."""
+        return [self.encoder[depth - 1], self.decoder[depth - 1]]
+
+    def pairs(self, depth: int) -> list[nn.Module]:
+        return [*self.encoder[:depth], *self._decoder_from(depth)]
+
+    def encode(self, values: Tensor, start: int = 0, stop: int | None = None) -> Tensor:
+        for layer in self.encoder[start:stop]:
+            values = layer(values)
+        return values
+
+    def decode(self, codes: Tensor, depth: int | None = None) -> Tensor:
+        """The output before its activation, from the codes at `depth`."""
+        output, *hidden = self._decoder_from(depth or self.depth)
+        for layer in reversed(hidden):
+            codes = layer(codes)
+        return output.affine(codes)
+
+    def _decoder_from(self, depth: int) -> list[Layer]:
+        return self.decoder if depth == self.depth else self.decoder[:depth]

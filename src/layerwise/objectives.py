@@ -1,0 +1,26 @@
+"""Losses: summed over features, averaged over rows."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from layerwise.network import ACTIVATIONS
+from layerwise.settings import Activation, Loss
+
+
+def reconstruction_loss(affine: Tensor, targets: Tensor, activation: Activation, loss: Loss | None) -> Tensor:
+    """`affine` is the output before its activation, from which cross-entropy is stable."""
+    if loss == "cross_entropy":
+        return functional.binary_cross_entropy_with_logits(affine, targets, reduction="sum") / len(targets)
+    return functional.mse_loss(ACTIVATIONS[activation](affine), targets, reduction="sum") / len(targets)
+
+
+def crowding(anchors: Tensor) -> Tensor:
+    """Zero once all anchors are at least 1 apart. Classes with like centroids would otherwise share a place."""
+    lengths = anchors.square().sum(1)
+    distances = (lengths[:, None] + lengths - 2 * anchors @ anchors.T).clamp(min=1e-8).sqrt()
+    return torch.relu(1 - distances).square().triu(1).sum()
+
+
+def activity(codes: Tensor) -> Tensor:
+    return codes.abs().sum() / len(codes)

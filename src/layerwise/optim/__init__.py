@@ -1,0 +1,1 @@
+"""Optimizers: our own, and how a recipe becomes one."""

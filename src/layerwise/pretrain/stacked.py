@@ -1,0 +1,11 @@
+"""The stacked autoencoder (Bengio et al. 2007): each new pair reconstructs the previous layer's codes."""
+
+from collections.abc import Iterator
+
+from layerwise.problem import Problem
+from layerwise.stages.autoencoder import ShallowStage
+from layerwise.stages.base import Stage
+
+
+def stacked(problem: Problem, depth: int) -> Iterator[Stage]:
+    yield ShallowStage(problem, depth, problem.settings.protocol.pretrain)

@@ -1,0 +1,73 @@
+"""A restricted Boltzmann machine with binary or unit-variance Gaussian units on either side.
+
+    E(v, h) = -(v - μ)ᵀ W (h - λ) - aᵀv - bᵀh,  plus ½|v|² or ½|h|² on a Gaussian side
+
+With offsets μ = λ = 0 this is Hinton's. Setting them to the units' means gives the same family of models, but one
+that learns well from sparse images.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class RBM(nn.Module):
+    visible_offset: Tensor
+    hidden_offset: Tensor
+
+    def __init__(
+        self, visible: int, hidden: int, *, gaussian_visible: bool = False, gaussian_hidden: bool = False
+    ) -> None:
+        super().__init__()
+        self.gaussian_visible, self.gaussian_hidden = gaussian_visible, gaussian_hidden
+        self.weight = nn.Parameter(torch.zeros(visible, hidden))
+        self.visible_bias, self.hidden_bias = nn.Parameter(torch.zeros(visible)), nn.Parameter(torch.zeros(hidden))
+        self.register_buffer("visible_offset", torch.zeros(visible))
+        self.register_buffer("hidden_offset", torch.zeros(hidden))
+
+    @torch.no_grad()
+    def centre(self, visible_mean: Tensor) -> None:
+        self.visible_offset.copy_(visible_mean)
+        self.visible_bias.copy_(visible_mean if self.gaussian_visible else visible_mean.logit(1e-3))
+        self.hidden_offset.fill_(0 if self.gaussian_hidden else 0.5)
+
+    def hidden_input(self, visible: Tensor) -> Tensor:
+        return torch.addmm(self.hidden_bias, visible - self.visible_offset, self.weight)
+
+    def visible_input(self, hidden: Tensor) -> Tensor:
+        return torch.addmm(self.visible_bias, hidden - self.hidden_offset, self.weight.T)
+
+    def hidden_means(self, visible: Tensor) -> Tensor:
+        return self.hidden_input(visible) if self.gaussian_hidden else self.hidden_input(visible).sigmoid_()
+
+    def visible_means(self, hidden: Tensor) -> Tensor:
+        return self.visible_input(hidden) if self.gaussian_visible else self.visible_input(hidden).sigmoid_()
+
+    def free_energy(self, visible: Tensor) -> Tensor:
+        """-log Σ_h exp(-E(v, h)), up to a constant where the hidden units are Gaussian."""
+        inputs = self.hidden_input(visible)
+        hidden_terms = inputs.square() / 2 if self.gaussian_hidden else functional.softplus(inputs)
+        energy = (inputs - self.hidden_bias) @ self.hidden_offset - visible @ self.visible_bias - hidden_terms.sum(1)
+        return energy + visible.square().sum(1) / 2 if self.gaussian_visible else energy
+
+    @torch.no_grad()
+    def gibbs(self, hidden: Tensor, steps: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """The visible and hidden means after `steps` from these hidden means. Only hidden units are sampled."""
+        for _ in range(steps):
+            if self.gaussian_hidden:
+                sample = torch.empty_like(hidden).normal_(generator=generator).add_(hidden)
+            else:
+                sample = torch.empty_like(hidden).uniform_(generator=generator).lt_(hidden)
+            visible = self.visible_means(sample)
+            hidden = self.hidden_means(visible)
+        return visible, hidden
+
+    @torch.no_grad()
+    def contrast(self, data: tuple[Tensor, Tensor], fantasy: tuple[Tensor, Tensor]) -> None:
+        """Set the gradients to those of F(data) - F(fantasy), each given as visible rows and their hidden means."""
+        count = len(data[0])
+        visible = torch.cat([data[0], fantasy[0]]).sub_(self.visible_offset)
+        hidden = torch.cat([self.hidden_offset - data[1], fantasy[1] - self.hidden_offset]).div_(count)
+        self.weight.grad = visible.T @ hidden
+        self.visible_bias.grad = (fantasy[0] - data[0]).mean(0)
+        self.hidden_bias.grad = hidden.sum(0)

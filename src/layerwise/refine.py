@@ -1,0 +1,40 @@
+"""Better codes than the encoder's, found by descending on each row's own error with the decoder fixed."""
+
+import torch
+from torch import Tensor
+
+from layerwise.model import Model, squared_distances
+from layerwise.network import ACTIVATIONS
+
+FIRST_STEP = 0.1  # in the units of the code's sensitivity; see _step_sizes
+
+
+@torch.enable_grad()
+def refined_codes(model: Model, rows: Tensor, steps: int) -> Tensor:
+    """Each row keeps the best code that it has met, so none gets worse. Rows do not influence one another."""
+    with torch.no_grad():
+        codes, targets = model.encode(rows), model.outputs(rows)
+    if not steps:
+        return codes
+    best, lowest = codes.clone(), torch.full((len(rows),), torch.inf, dtype=torch.float64, device=rows.device)
+    activation = ACTIVATIONS[model.card.architecture.output]
+    sizes = _step_sizes(model)
+    shift = torch.zeros_like(codes, requires_grad=True)
+    optimizer = torch.optim.Adam([shift], betas=(0.8, 0.99))
+    for step in range(steps + 1):
+        trial = codes + shift * sizes
+        outputs = activation(model.network.decode(trial))
+        with torch.no_grad():
+            errors = squared_distances(model.outputs.restore(outputs), rows)
+            best, lowest = torch.where((errors < lowest)[:, None], trial, best), torch.fmin(errors, lowest)
+        if step < steps:
+            optimizer.param_groups[0]["lr"] = FIRST_STEP * (1 - step / steps)
+            optimizer.zero_grad()
+            (outputs - targets).square().sum().backward(inputs=[shift])
+            optimizer.step()
+    return best
+
+
+def _step_sizes(model: Model) -> Tensor:
+    """For each coordinate of the code, the move that changes the decoder's first layer by one, in root mean square."""
+    return model.network.decoder[-1].matrix.detach().square().mean(1).clamp(min=1e-12).rsqrt()

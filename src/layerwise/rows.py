@@ -1,0 +1,67 @@
+"""A matrix that hands out dense batches on the device, wherever it is kept."""
+
+import warnings
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from layerwise.data.table import Matrix
+
+BLOCK_VALUES = 2**21  # of a block's input
+BLOCK_ROWS = 2048  # which bounds its hidden layers
+CPU = torch.device("cpu")
+
+Index = Tensor | slice
+
+
+class Rows:
+    """Dense rows live on the device if they fit there. Others stay on the host, uncopied, and move batch by batch."""
+
+    def __init__(self, values: "Matrix | Tensor", device: torch.device = CPU) -> None:
+        self.device, self.width = device, values.shape[1]
+        self.block_size = max(1, min(BLOCK_ROWS, BLOCK_VALUES // self.width))
+        if isinstance(values, np.ndarray):
+            with warnings.catch_warnings(action="ignore"):  # that the array may be read-only: nothing writes to it
+                values = torch.from_numpy(np.ascontiguousarray(values, np.float32))
+        if isinstance(values, Tensor) and (
+            device.type == "cpu" or values.nbytes < torch.cuda.mem_get_info(device)[0] / 3
+        ):
+            values = values.to(device)
+        self._values = values
+
+    def __len__(self) -> int:
+        return self._values.shape[0]
+
+    def __getitem__(self, index: Index) -> Tensor:
+        values = self._values
+        if not isinstance(values, Tensor):
+            chosen = values[index if isinstance(index, slice) else index.cpu().numpy()]
+            return torch.from_numpy(chosen.toarray()).to(self.device, torch.float32)
+        rows = values[index] if isinstance(index, slice) else values.index_select(0, index.to(values.device))
+        return rows.to(self.device)
+
+    @property
+    def resident(self) -> bool:
+        return isinstance(self._values, Tensor) and self._values.device.type == self.device.type
+
+    def blocks(self) -> Iterator[slice]:
+        return (slice(start, start + self.block_size) for start in range(0, len(self), self.block_size))
+
+    @torch.no_grad()
+    def map(self, function: Callable[[Tensor], Tensor], onto: torch.device = CPU) -> Tensor:
+        """`function` of every row, a block at a time."""
+        result = None
+        for block in self.blocks():
+            part = function(self[block])
+            if result is None:
+                result = torch.empty(len(self), *part.shape[1:], dtype=part.dtype, device=onto)
+            result[block] = part
+        assert result is not None
+        return result
+
+    def sample(self, most: int) -> Tensor:
+        """The places of up to `most` rows, the same every time."""
+        places = np.random.default_rng(0).choice(len(self), min(most, len(self)), replace=False)
+        return torch.from_numpy(np.sort(places)).to(self.device)

@@ -1,0 +1,1 @@
+"""Scoring a trained model on rows that it never saw."""

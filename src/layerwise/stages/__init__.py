@@ -1,0 +1,1 @@
+"""LightningModules: `Stage` steps, and each kind of stage gives its loss."""

@@ -1,0 +1,116 @@
+"""An RBM on the previous layer's codes, trained by contrastive divergence and then unrolled into a pair."""
+
+import torch
+from torch import Tensor
+
+from layerwise.errors import InputError
+from layerwise.model import squared_distances
+from layerwise.moments import Moments
+from layerwise.objectives import activity
+from layerwise.problem import Problem
+from layerwise.rbm import RBM
+from layerwise.rows import Index, Rows
+from layerwise.settings import Activation
+from layerwise.stages.base import Batch, Stage
+from layerwise.stages.encoding import sparsity_at
+from layerwise.stages.feed import Feed
+
+SAMPLED_ROWS = 2000  # for the visible units' mean and spread
+# An RBM unit with input a and mean p is the network's unit with input a / k and output k p - (k - 1).
+STRETCH: dict[Activation, float] = {"sigmoid": 1, "tanh": 2, "linear": 1}
+
+
+class RBMStage(Stage):
+    """Units are binary where the network's are sigmoid or tanh, and Gaussian where they are linear."""
+
+    chain: Tensor
+    gain: Tensor  # visible units = gain × the stage's inputs + shift
+    shift: Tensor
+
+    def __init__(self, problem: Problem, depth: int, gibbs_steps: int, persistent: bool) -> None:
+        encoder, decoder = problem.network.encoder[depth - 1], problem.network.decoder[depth - 1]
+        protocol, (visible, hidden) = problem.settings.protocol, encoder.matrix.shape
+        rbm = RBM(
+            visible,
+            hidden,
+            gaussian_visible=decoder.activation == "linear",
+            gaussian_hidden=encoder.activation == "linear",
+        )
+        recipe = protocol.gaussian_rbm if rbm.gaussian_visible or rbm.gaussian_hidden else protocol.rbm
+        if recipe.optimizer.target.endswith(("SCG", "LBFGS")) or recipe.adversarial:
+            raise InputError(
+                "An RBM has no loss to evaluate: it needs an optimizer such as SGD, and no adversarial noise."
+            )
+        super().__init__(problem, f"rbm_{depth}", "pretrain", recipe, [rbm], depth - 1, depth)
+        self.rbm, self.encoder, self.decoder = rbm, encoder, decoder
+        self.gibbs_steps, self.persistent = gibbs_steps, persistent
+        self.register_buffer("chain", torch.zeros(self.budget.batch_size, hidden))
+        self.register_buffer("gain", torch.ones(visible))
+        self.register_buffer("shift", torch.zeros(visible))
+
+    def begin(self, generator: torch.Generator) -> None:
+        super().begin(generator)
+        with torch.no_grad():
+            inputs = self.feed[self.problem.train.rows.sample(SAMPLED_ROWS)]
+            self._choose_visible_units(Moments.of(Rows(inputs, inputs.device)))
+            self.rbm.weight.copy_(self.encoder.weight)
+            if self.problem.settings.protocol.informed_start:
+                self.rbm.centre(self._visible(inputs.mean(0)))
+            self.chain.copy_(self.rbm.hidden_means(self._visible(inputs[:1])))
+
+    def end(self) -> None:
+        super().end()
+        self.unroll()
+
+    def backward_pass(self, batch: Batch) -> Tensor:
+        with torch.no_grad():
+            visible = self._visible(batch.inputs)
+            hidden = self.rbm.hidden_means(visible)
+            fantasy = self.rbm.gibbs(self.chain if self.persistent else hidden, self.gibbs_steps, self.generator)
+            self.rbm.contrast((visible, hidden), fantasy)
+            if self.persistent:
+                self.chain.copy_(fantasy[1])
+            # There is no loss to show, so show the error of a reconstruction, which a persistent chain is not.
+            shown = self.rbm.visible_means(hidden) if self.persistent else fantasy[0]
+        if weight := sparsity_at(self.problem, self.depth):
+            (weight * activity(self.rbm.hidden_means(visible))).backward(inputs=self.trained)
+        return (shown - visible).square_().sum() / len(visible)
+
+    def errors(self, feed: Feed, index: Index) -> Tensor:
+        visible = self._visible(feed[index])
+        return squared_distances(self.rbm.visible_means(self.rbm.hidden_means(visible)), visible)
+
+    @torch.no_grad()
+    def unroll(self) -> None:
+        """Make the pair compute the RBM's mean-field pass up and down, in the network's own units."""
+        rbm, stretch = self.rbm, STRETCH[self.encoder.activation]
+        gain, shift = self._visible_input_to_decoder()
+        silent_code = torch.full_like(rbm.hidden_bias, 1 - 1 / stretch)[None]
+        self.decoder.matrix.copy_(rbm.weight.T / stretch * gain)
+        self.decoder.bias.copy_(rbm.visible_input(silent_code)[0] * gain + shift)
+        # Last, so that with tied weights it is the codes that are exact.
+        self.encoder.weight.copy_(self.gain[:, None] * rbm.weight / stretch)
+        self.encoder.bias.copy_(rbm.hidden_input(self.shift[None])[0] / stretch)
+
+    def _visible(self, inputs: Tensor) -> Tensor:
+        return torch.addcmul(self.shift, inputs, self.gain)
+
+    def _choose_visible_units(self, inputs: Moments) -> None:
+        if self.rbm.gaussian_visible:  # which have unit variance
+            self.gain.copy_(inputs.variance.mean().clamp(min=1e-12).rsqrt())
+            self.shift.copy_(-inputs.mean * self.gain)
+        elif self.start == 0:  # the data's own values
+            self.gain.copy_(self.model.inputs.spread)
+            self.shift.copy_(self.model.inputs.center)
+        else:
+            self.gain.fill_(1 / STRETCH[self.decoder.activation])
+            self.shift.copy_(1 - self.gain)
+
+    def _visible_input_to_decoder(self) -> tuple[Tensor | float, Tensor | float]:
+        if not self.rbm.gaussian_visible:
+            return 1 / STRETCH[self.decoder.activation], 0.0
+        gain, shift = 1 / self.gain, -self.shift / self.gain
+        if self.start:
+            return gain, shift
+        inputs, outputs = self.model.inputs, self.model.outputs
+        return gain * inputs.spread / outputs.spread, outputs(inputs.restore(shift))

@@ -1,0 +1,52 @@
+"""Algorithm 2 of the thesis: a softmax layer on the frozen encoder, then fine-tuning of both."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from layerwise.moments import Moments
+from layerwise.problem import Problem
+from layerwise.rows import Index, Rows
+from layerwise.stages.base import Batch, Stage
+from layerwise.stages.encoding import class_loss, encode
+from layerwise.stages.feed import Feed
+
+
+class ClassifierStage(Stage):
+    def __init__(self, problem: Problem, *, frozen: bool) -> None:
+        network, protocol = problem.network, problem.settings.protocol
+        assert network.head is not None
+        if frozen:
+            super().__init__(
+                problem, "softmax", "softmax", protocol.softmax, [network.head], network.depth, network.depth
+            )
+        else:
+            layers = [*network.encoder, network.head]
+            super().__init__(problem, "classifier", "classifier", protocol.classifier, layers, 0, network.depth)
+        self.head = network.head
+
+    def begin(self, generator: torch.Generator) -> None:
+        super().begin(generator)
+        if self.start and self.problem.settings.protocol.informed_start:
+            self._start_from_class_means()
+
+    def loss(self, batch: Batch) -> Tensor:
+        assert batch.classes is not None
+        codes, penalty = encode(self, batch, use_labels=True)
+        if self.model.card.architecture.anchors:  # smoothing would drag the codes from their anchors to the boundaries
+            return functional.cross_entropy(self.head(codes), batch.classes) + penalty
+        return class_loss(self.problem, self.head(codes), batch.classes) + penalty
+
+    def errors(self, feed: Feed, index: Index) -> Tensor:
+        assert feed.split.classes is not None
+        logits = self.head(self.model.network.encode(feed[index], self.start))
+        return functional.cross_entropy(logits, feed.split.classes[index], reduction="none")
+
+    @torch.no_grad()
+    def _start_from_class_means(self) -> None:
+        """The classifier of round Gaussian classes. From zero, a narrow code's steep boundaries take long to grow."""
+        train = self.problem.train
+        codes = Moments.of(Rows(train.rows.map(self.feed.encode), self.model.device), train.classes)
+        within = (codes.variance - codes.between_class_variance).mean() + 0.01 * codes.variance.mean() + 1e-12
+        self.head.weight.copy_(codes.class_means.T / within)
+        self.head.bias.copy_(codes.class_sizes.log() - codes.class_means.square().sum(1) / (2 * within))

@@ -1,0 +1,35 @@
+"""What the stages that train an encoder by backpropagation have in common."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from layerwise.network import AnchoredLayer
+from layerwise.objectives import activity, crowding
+from layerwise.problem import Problem
+from layerwise.stages.base import Batch, Stage
+
+
+def encode(stage: Stage, batch: Batch, *, use_labels: bool) -> tuple[Tensor, Tensor | float]:
+    """The batch's noisy codes at the stage's depth, and the penalties that arise on the way there."""
+    network, penalty = stage.model.network, torch.zeros(())
+    if stage.start == stage.depth:
+        return batch.inputs, 0.0
+    hidden, layer = network.encode(batch.inputs, stage.start, stage.depth - 1), network.encoder[stage.depth - 1]
+    codes = layer(hidden)
+    if stage.record.phase == "pretrain" and (weight := sparsity_at(stage.problem, stage.depth)):
+        penalty = penalty + weight * activity(codes)
+    if use_labels and isinstance(layer, AnchoredLayer) and batch.classes is not None:
+        penalty = penalty + class_loss(stage.problem, layer.membership(hidden), batch.classes) + crowding(layer.anchors)
+    if batch.code_noise is not None:
+        codes = torch.addcmul(codes, batch.code_noise, codes.detach().var(0, correction=0).mean().sqrt())
+    return codes, penalty
+
+
+def class_loss(problem: Problem, logits: Tensor, classes: Tensor) -> Tensor:
+    return functional.cross_entropy(logits, classes, label_smoothing=problem.settings.protocol.label_smoothing)
+
+
+def sparsity_at(problem: Problem, depth: int) -> float:
+    """Alternate-layer sparsity falls on the first, third, ... hidden layers, and never on the code."""
+    return problem.settings.pretrain.sparsity if depth % 2 and depth < problem.network.depth else 0.0

@@ -1,0 +1,29 @@
+"""A stage's inputs: the rows, scaled and passed through the part of the encoder that the stage leaves frozen."""
+
+import torch
+from torch import Tensor
+
+from layerwise.model import Model
+from layerwise.problem import Split
+from layerwise.rows import Index, Rows
+
+CACHE_VALUES = 2**26  # codes are kept if they take no more than this, or than the dense rows themselves
+
+
+class Feed:
+    def __init__(self, model: Model, depth: int, split: Split, *, cache: bool) -> None:
+        self.model, self.depth, self.split = model, depth, split
+        size = len(split) * model.card.architecture.encoder[depth]
+        limit = max(CACHE_VALUES, len(split) * split.rows.width if split.rows.resident else 0)
+        self._cache = Rows(split.rows.map(self.encode), model.device) if cache and depth and size <= limit else None
+
+    def __getitem__(self, index: Index) -> Tensor:
+        return self.encode(self.split.rows[index]) if self._cache is None else self._cache[index]
+
+    @property
+    def resident(self) -> bool:
+        return self.split.resident and (self._cache is None or self._cache.resident)
+
+    @torch.no_grad()
+    def encode(self, rows: Tensor) -> Tensor:
+        return self.model.network.encode(self.model.inputs(rows), stop=self.depth)

@@ -1,0 +1,53 @@
+"""A model's starting point: the same for every pre-training method, given the seed and the rows."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from layerwise.model import Model
+from layerwise.moments import Moments
+from layerwise.network import AnchoredLayer
+from layerwise.objectives import crowding
+from layerwise.problem import Problem
+from layerwise.rows import CPU
+
+SPREADING_STEPS = 50
+
+
+def seeded(seeds: np.random.SeedSequence, device: torch.device) -> torch.Generator:
+    return torch.Generator(device).manual_seed(int(seeds.generate_state(1)[0]))
+
+
+@torch.no_grad()
+def initialise(problem: Problem, seeds: np.random.SeedSequence) -> None:
+    generator = seeded(seeds, CPU)  # so that every device starts alike
+    model, protocol, device = problem.model, problem.settings.protocol, problem.model.device
+    model.cpu().network.initialise(protocol.init, generator)
+    model.to(device)
+    if protocol.informed_start and model.network.decoder:
+        output, mean = model.network.decoder[0], model.outputs(problem.moments.mean.float()[None])[0]
+        output.bias.copy_(mean.logit(1e-3) if output.activation == "sigmoid" else mean)
+    if protocol.informed_start and problem.settings.target != "input" and problem.train.rows.width > len(problem.train):
+        model.network.encoder[0].weight.mul_(0.1)  # random weights on directions that no row covers are never unlearned
+    if isinstance(code := model.network.encoder[-1], AnchoredLayer):
+        code.weight.mul_(0.1)
+        code.membership.weight.zero_()
+        code.anchors.copy_(_layout(model, problem.moments, generator))
+
+
+def _layout(model: Model, moments: Moments, generator: torch.Generator) -> Tensor:
+    """The centroids' principal coordinates, pushed apart where they crowd."""
+    centroids = model.outputs(moments.class_means.float())
+    classes, width = len(centroids), model.card.architecture.encoder[-1]
+    directions, sizes, _ = torch.linalg.svd(centroids - centroids.mean(0), full_matrices=False)
+    anchors = 0.05 * torch.randn(classes, width, generator=generator).to(centroids.device)
+    principal = (directions * (sizes / sizes[0].clamp(min=1e-12)).sqrt())[:, :width]
+    anchors[:, : principal.shape[1]] += principal * classes ** (0.5 + 1 / max(width, 2)) / 2
+    for _ in range(SPREADING_STEPS):
+        anchors -= 0.2 * _crowding_slope(anchors / 1.3)
+    return anchors - anchors.mean(0)
+
+
+@torch.enable_grad()
+def _crowding_slope(anchors: Tensor) -> Tensor:
+    return torch.autograd.grad(crowding(anchors.requires_grad_()), anchors)[0]

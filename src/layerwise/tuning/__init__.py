@@ -1,0 +1,1 @@
+"""What the tuned protocol decides from the training rows."""

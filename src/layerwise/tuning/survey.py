@@ -1,0 +1,85 @@
+"""Quick measurements of the training rows, from which scaling and the tuned recipes follow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from layerwise.model import Scaler
+from layerwise.moments import Moments
+from layerwise.pca import PCA
+from layerwise.rows import Rows
+from layerwise.settings import Scaling
+from layerwise.tuning.metric import learn_scaler
+
+QUERIES, MOST_NEIGHBOURS, MOST_PCA_ROWS = 128, 20_000, 2000
+SHARED_DEVIATION = 0.5  # of an average feature
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: Rows
+    classes: Tensor | None
+    moments: Moments
+    scaler: Scaler
+    classes_are_round: bool = False  # their centroids classify at least as well as their nearest rows
+
+    @classmethod
+    def of(cls, rows: Rows, classes: Tensor | None, scaling: Scaling, *, may_whiten: bool) -> "Survey":
+        moments = Moments.of(rows, classes)
+        if scaling == "learned" and classes is not None:
+            scaler, scores = learn_scaler(rows, classes, moments, may_whiten=may_whiten)
+            return cls(rows, classes, moments, scaler, scores.nearest_centroid <= scores.nearest_rows)
+        if scaling == "minimal" and moments.in_unit_interval:
+            return cls(rows, classes, moments, Scaler(rows.width).to(rows.device))
+        if scaling == "shared":
+            return cls(rows, classes, moments, shared_scaler(moments))
+        return cls(rows, classes, moments, Scaler.of(moments.mean, moments.variance.sqrt()))
+
+    @cached_property
+    def margin(self) -> float:
+        """The typical distance, after scaling, from a row to the nearest of another class."""
+        assert self.classes is not None
+        return self._nearest(self.classes).median().item()
+
+    @cached_property
+    def class_deviation(self) -> float:
+        """Of a typical scaled row from its centroid, in root mean square."""
+        assert self.classes is not None
+        places = self.rows.sample(QUERIES)
+        centroids = self.moments.class_means[self.classes[places]].float()
+        return (self.scaler(self.rows[places]) - self.scaler(centroids)).square().mean(1).median().sqrt().item()
+
+    def recombination(self, bottleneck: int) -> tuple[bool, bool]:
+        """Whether rows are too few to cover the data, and whether a row spliced from two looks like a real one.
+
+        Both are judged against PCA of the code's width: few, if it beats the nearest other row as a reconstruction.
+        """
+        if len(self.rows) < 8:
+            return False, False
+        sample = self.scaler(self.rows[self.rows.sample(MOST_PCA_ROWS)])
+        sample = sample[torch.randperm(len(sample), generator=torch.Generator().manual_seed(0))]
+        held, known = sample.tensor_split([len(sample) // 4])
+        pca = PCA.fit(Rows(known, known.device), Scaler.of(known.mean(0), torch.ones_like(known[0])), bottleneck)
+        half = self.rows.width // 2
+        error = pca.row_errors(held).mean()
+        spliced = pca.row_errors(torch.cat([held[:, :half], held.roll(1, 0)[:, half:]], 1)).mean()
+        nearest = self._nearest(torch.arange(len(self.rows), device=self.rows.device)).square().mean()
+        print("DEBUG", float(nearest / error), float(spliced / error))
+        return bool(nearest > error), bool(spliced < 1.5 * error)
+
+    def _nearest(self, kinds: Tensor) -> Tensor:
+        """The distance from some rows to the nearest row of another kind."""
+        places = self.rows.sample(QUERIES)
+        queries = self.scaler(self.rows[places])
+        nearest = torch.full((len(places),), torch.inf, device=queries.device)
+        for others in self.rows.sample(MOST_NEIGHBOURS).split(self.rows.block_size):
+            distances = torch.cdist(queries, self.scaler(self.rows[others]))
+            nearest = nearest.minimum(distances.masked_fill_(kinds[places, None] == kinds[others], torch.inf).amin(1))
+        return nearest.nan_to_num(posinf=0)
+
+
+def shared_scaler(moments: Moments) -> Scaler:
+    """One unit for all features, so that squared error stays in proportion to that in the data's own units."""
+    return Scaler.of(moments.mean, (moments.variance.mean().sqrt() / SHARED_DEVIATION).expand_as(moments.mean))
