@@ -1,5 +1,6 @@
 """Hand runs to one of Hydra's launchers. The machines must share the working directory and the `out` folder."""
 
+import logging
 import os
 import shutil
 import subprocess
@@ -42,6 +43,7 @@ def train_on_cluster(runs: list[Run], config: DictConfig, loader: ConfigLoader) 
     context = HydraContext(loader, Callbacks(config))
     launcher = Plugins.instance().instantiate_launcher(context, partial(_job, Path.cwd()), config)
 
+    logging.disable(logging.WARNING)  # submitit's and Ray's running commentary
     try:
         try:
             for returned in launcher.launch(jobs, initial_job_idx=0):
@@ -55,6 +57,8 @@ def train_on_cluster(runs: list[Run], config: DictConfig, loader: ConfigLoader) 
         if on_slurm:
             _slurm("scancel", config)
         raise
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _job(working_directory: Path, ticket: DictConfig) -> None:

@@ -16,6 +16,7 @@ from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
@@ -45,7 +46,7 @@ class Composer:
         search_path = create_config_search_path(f"file://{CONF}")
         if config_dir is not None:
             _check_config_dir(config_dir)
-            search_path.append("command-line", f"file://{config_dir.resolve()}")
+            search_path.prepend("command-line", f"file://{config_dir.resolve()}", SearchPathQuery(provider="schema"))
         self.loader = ConfigLoaderImpl(search_path)
         self._hydra = Hydra("layerwise", self.loader)
         self._options = cache(self.loader.get_group_options)
@@ -157,7 +158,9 @@ def _unknown_key(key: str, config: DictConfig) -> str | None:
         if not isinstance(node, dict):
             break
         if part not in node:
-            return f"{key} is not a setting. Choose from: {', '.join(prefix + name for name in node)}."
+            return (
+                f"{key} is not a setting. Choose from: {', '.join(prefix + name for name in node if name != 'hydra')}."
+            )
         node, prefix = node[part], f"{prefix}{part}."
     return None
 

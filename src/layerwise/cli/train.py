@@ -9,13 +9,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from omegaconf import OmegaConf
-from pydantic import ValidationError
-
 from layerwise.cli.cluster import train_on_cluster
 from layerwise.cli.compose import Composer, Request
 from layerwise.config import RunConfig
-from layerwise.errors import InputError
 from layerwise.results import FAILURE
 from layerwise.sweep.attempt import attempt
 from layerwise.sweep.display import showing_progress
@@ -59,11 +55,7 @@ def _launcher(composer: Composer, request: Request) -> Callable[[list[Run]], Non
         return _train_in_this_process
     if "_target_" in launcher:
         return partial(train_on_cluster, config=config, loader=composer.loader)
-    try:
-        return partial(train_in_pool, settings=PoolSettings.model_validate(OmegaConf.to_object(launcher)))
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"hydra.launcher.{first['loc'][0]}={first['input']}: {first['msg']}.") from error
+    return partial(train_in_pool, settings=PoolSettings.parse(dict(launcher)))
 
 
 def _train_in_this_process(runs: list[Run]) -> None:

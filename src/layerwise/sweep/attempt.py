@@ -44,7 +44,7 @@ def attempt(run: Run, *, wait: bool) -> Outcome:
 
 
 def _remove_half_written_files(run: Run) -> None:
-    for scratch in run.folder.glob("." + "[0-9a-f]" * 8 + ".*"):
+    for scratch in run.folder.rglob("." + "[0-9a-f]" * 8 + ".*"):
         if not scratch.name.endswith(CONFIG):  # which is written without the run's lock
             scratch.unlink(missing_ok=True)
 

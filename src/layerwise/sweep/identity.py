@@ -27,12 +27,12 @@ class Fingerprinter:
         if data not in self._data:
             self._data[data] = config.data.fingerprint()
         # torch's optimizers are left to the versions that each result records.
-        packages = sorted({"layerwise", *_packages_named(settings)} - {"torch"})
+        packages = ["layerwise", *sorted(set(_packages_named(settings)) - {"layerwise", "torch"})]
         for package in set(packages) - self._code.keys():
             self._code[package] = _digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in _sources(package)])
-        return Fingerprints(
-            config=_digest(settings), data=self._data[data], code=_digest([self._code[name] for name in packages])
-        )
+        # Ours comes first and apart, so that a report can tell a user's method from another version of layerwise.
+        code = "+".join(self._code[package] for package in packages)
+        return Fingerprints(config=_digest(settings), data=self._data[data], code=code)
 
 
 def run_id(fingerprints: Fingerprints) -> str:

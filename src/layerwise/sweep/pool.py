@@ -62,7 +62,7 @@ def _outcome(future: Future[Outcome], run: Run) -> Outcome:
         raise error
     if not run.finished:
         killed = isinstance(error, BrokenProcessPool)
-        reason = "Its process was killed, perhaps for lack of memory." if killed else f"It was ended by {error!r}."
+        reason = "Its process crashed or was killed: is memory short?" if killed else f"It was ended by {error!r}."
         run.record_failure(reason, "".join(traceback.format_exception(error)))
     return Outcome.CRASHED
 

@@ -62,13 +62,13 @@ class Run:
     def failure(self) -> str | None:
         """Why the last attempt failed, in one line."""
         try:
-            return (self.folder / FAILURE).read_text(encoding="utf-8").partition("\n")[0]
+            return (self.folder / FAILURE).read_text(encoding="utf-8").strip().rpartition("\n")[2]
         except FileNotFoundError:
             return None
 
     def record_failure(self, reason: str, details: str) -> None:
         with atomically(self.folder / FAILURE) as scratch:
-            scratch.write_text(f"{' '.join(reason.split())}\n\n{details}", encoding="utf-8", errors="backslashreplace")
+            scratch.write_text(f"{details}\n{' '.join(reason.split())}\n", encoding="utf-8", errors="backslashreplace")
 
     def forget_last_attempt(self) -> None:
         for name in (FAILURE, STATUS):
@@ -122,6 +122,5 @@ def _safe(text: str) -> str:
 def _prepare(run: Run) -> None:
     run.folder.mkdir(exist_ok=True)
     run.forget_last_attempt()
-    settings = run.config.model_dump(mode="json", by_alias=True)
     with atomically(run.folder / CONFIG) as scratch:
-        scratch.write_text(yaml.safe_dump(settings, sort_keys=False, allow_unicode=True), encoding="utf-8")
+        scratch.write_text(yaml.safe_dump(run.config.plain(), sort_keys=False, allow_unicode=True), encoding="utf-8")
