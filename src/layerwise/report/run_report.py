@@ -64,7 +64,7 @@ def _stage_table(result: Result) -> TextTable:
         [
             stage.name,
             stage.stop_reason,
-            f"{max(stage.history.get('epoch', []), default=0):,.0f}",
+            f"{max(stage.history.get('epoch', []), default=0):,.1f}".removesuffix(".0"),
             written(EVALUATIONS, stage.gradient_evaluations),
             written(SECONDS, stage.seconds),
         ]

@@ -112,7 +112,16 @@ class Study:
     @property
     def description(self) -> str:
         """The main choices that all runs share."""
-        main = ("protocol", "data", "pretrain", "target", "network.hidden", "network.bottleneck", "effort")
+        main = (
+            "protocol",
+            "data",
+            "data.label",
+            "pretrain",
+            "target",
+            "network.hidden",
+            "network.bottleneck",
+            "effort",
+        )
         shared = [key for key in main if key not in self.axes and self.runs[0].at([key]) != ("null",)]
         return self.label(self.runs[0], shared)
 

@@ -20,7 +20,7 @@ function drawCurve(stage) {
   const layout = {
     title: { text: asText(stage.name), font: { size: 14 } }, font: FONT, height: 250, hovermode: "x unified",
     margin: { l: 48, r: 12, t: 56, b: 40 }, showlegend: true, legend: { orientation: "h", y: 1, yanchor: "bottom" },
-    xaxis: { title: { text: "epoch" }, showgrid: false, zeroline: false, dtick: stage.epoch.length < 8 ? 1 : undefined },
+    xaxis: { title: { text: "epoch" }, showgrid: false, zeroline: false },
     yaxis: { gridcolor: RULE, zeroline: false },
   };
   const plot = byId("curves").appendChild(document.createElement("div"));
