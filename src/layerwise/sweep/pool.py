@@ -21,7 +21,7 @@ from layerwise.sweep.slots import PoolSettings, Slot, share_out
 def train_in_pool(runs: list[Run], settings: PoolSettings) -> None:
     """Leave a result or a failure in the folder of each run."""
     # loky replaces a worker whose memory has grown, which is welcome and no news.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+    warnings.filterwarnings("ignore", category=UserWarning, module="loky")
     for device, group in groupby(sorted(runs, key=_device), key=_device):
         alike = list(group)
         if unfinished := [run for run in alike if not run.finished]:

@@ -1,0 +1,131 @@
+"""What a command asks for, and what it refuses. Nothing here trains."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from cli_samples import TINY, finish, start, write_rows
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+
+from layerwise.cli import main
+from layerwise.cli.compose import Composer
+from layerwise.paths import CONF
+
+SWEEPING = "# @package _global_\nexperiment: {name}\nhydra:\n  sweeper:\n    params:\n      seed: {seeds}\n"
+
+
+@pytest.fixture(autouse=True)
+def workplace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    write_rows("rows.csv")
+    Path("mine/experiment").mkdir(parents=True)
+    Path("mine/experiment/a.yaml").write_text(SWEEPING.format(name="a", seeds="1,2"))
+    Path("mine/experiment/b.yaml").write_text(SWEEPING.format(name="b", seeds="range(3,5)"))
+    Path("mine/experiment/headless.yaml").write_text("effort: 2\n")
+    Path("mine/experiment/torn.yaml").write_text("effort: [2\n")
+
+
+def asked(*words, multirun=True):
+    composer = Composer(Path("mine"))
+    return [composer.settings(request) for request in composer.requests(list(words), multirun)]
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["+experiment=a"], [("a", 1), ("a", 2)]),
+        (["+experiment=a,b"], [("a", 1), ("a", 2), ("b", 3), ("b", 4)]),
+        (["+experiment=a", "seed=7"], [("a", 7)]),
+        (["+experiment=a", "++seed=7"], [("a", 7)]),
+        (["seed=8,9", "+experiment=b"], [("b", 8), ("b", 9)]),
+    ],
+)
+def test_an_experiments_sweep_is_kept_unless_it_is_replaced(words, expected):
+    assert [(run["experiment"], run["seed"]) for run in asked(*words)] == expected
+
+
+def test_an_experiment_sweeps_without_the_flag():
+    assert [run["seed"] for run in asked("+experiment=a", multirun=False)] == [1, 2]
+
+
+def test_each_run_is_what_hydra_composes_by_itself():
+    fixed = ["data.chunk=3", "protocol=thesis", "+protocol.finetune.optimizer.extra=${seed}"]
+    runs = asked("pretrain=rbm,denoising", "network.hidden=[4],[8,6]", *fixed)
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        expected = [
+            OmegaConf.to_object(compose("config", [f"pretrain={method}", f"network.hidden={hidden}", *fixed]))
+            for method in ("rbm", "denoising")
+            for hidden in ("[4]", "[8,6]")
+        ]
+    assert runs == expected
+
+
+@pytest.mark.parametrize("name", ["a b.csv", "a,b.csv", "Größe (1) [x].csv", 'k=v\'s "q".csv', "${seed}.csv", "2024"])
+def test_a_file_may_have_any_name(name):
+    write_rows(name)
+    assert [run["data"]["path"] for run in asked("data=file", f"data.path={name}")] == [name]
+
+
+def test_overrides_lie_on_either_side_of_flags(capsys):
+    assert (
+        main(["train", "+experiment=b", "-m", "effort=2,3", "--config-dir", "mine", "--cfg", "job", "restarts=4"]) == 0
+    )
+    shown = yaml.safe_load(capsys.readouterr().out)
+    assert (shown["experiment"], shown["seed"], shown["effort"], shown["restarts"]) == ("b", 3, 2, 4)
+    assert "hydra" not in shown
+
+
+@pytest.mark.parametrize(
+    ("words", "parts"),
+    [
+        (["sead=1"], ["sead is not a setting", "seed"]),
+        (["network.hiden=[3]"], ["network.hiden", "network.hidden, network.bottleneck"]),
+        (["pretrain=frieze"], ["pretrain=frieze", "freeze, no_freeze"]),
+        (["+experiment=c"], ["+experiment=c", "a, b"]),
+        (["experiment=a"], ["+experiment=a"]),
+        (["-m", "target=input,centriod"], ["target=centriod", "'centroid'"]),
+        (["-m", "data.chunk=range(8,12)"], ["data.chunk=10", "9"]),
+        (["seed=1,2"], ["seed", "-m"]),
+        (["-m", "seed=range(0,1000000000)"], ["10,000"]),
+        (["-m", "seed=range(0,200)", "restarts=range(1,200)"], ["10,000"]),
+        (["-m", "seed=interval(0,1)"], ["no values"]),
+        (["data=file", "data.path=my", "rows.csv"], ["'rows.csv'", "quotes"]),
+        (["-m", "data=file", "data.path=rows.csv,absent.csv"], ["absent.csv"]),
+        (["seed=${nothing}"], ["seed", "nothing"]),
+        (["pretrain._target_=nowhere.method"], ["'nowhere'"]),
+        (["+experiment=headless"], ["# @package _global_"]),
+        (["+experiment=torn"], ["torn.yaml"]),
+        (["hydra.sweep.dir=elsewhere"], ["hydra.sweep.dir", "out="]),
+        (["hydra.launcher.cpu_workers=0"], ["cpu_workers=0"]),
+        (["hydra.launcher.workers=2"], ["hydra.launcher.cpu_workers"]),
+        (["out=rows.csv"], ["rows.csv"]),
+    ],
+)
+def test_bad_input_gets_one_line_before_anything_is_written(words, parts, capsys):
+    assert main(["train", "--config-dir", "mine", *words]) == 1
+    out, errors = capsys.readouterr()
+    assert (out, errors.count("\n")) == ("", 1)
+    assert [part for part in parts if part not in errors] == []
+    assert not Path("outputs").exists()
+
+
+def test_a_file_that_a_shipped_one_would_hide_is_refused(capsys):
+    Path("mine/pretrain").mkdir()
+    Path("mine/pretrain/freeze.yaml").write_text("name: other\n")
+    assert main(["train", "--config-dir", "mine", *TINY]) == 1
+    assert "Rename it" in capsys.readouterr().err
+
+
+def test_a_refusal_does_not_wait_for_torch():
+    assert finish(start("train", *TINY, "effort=-1"))[0] == 1
+
+
+def test_the_checkouts_entry_point_gives_help_without_torch():
+    command = [sys.executable, "-X", "importtime", "-m", "src.train", "--help"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True, check=True)
+    assert "pretrain: denoising, freeze" in done.stdout
+    assert "torch" not in done.stderr
