@@ -16,13 +16,13 @@ IN_PROCESS = "hydra/launcher=basic"
 MAIN = "import sys, layerwise.cli as cli; status = cli.main(); sys.exit(99 if 'torch' in sys.modules else status)"
 
 
-def write_rows(path, seed=0, labelled=False):
+def write_rows(path, seed=0, label=None):
     random = np.random.default_rng(seed)
     codes = random.normal(size=(60, 2))
-    rows = [[f"{value:.4f}" for value in row] for row in np.tanh(codes @ random.normal(size=(2, 8)))]
+    rows = [[f"{value:.4f}" for value in row] for row in 1 + np.tanh(codes @ random.normal(size=(2, 8)))]
     lines = [[f"x{column}" for column in range(8)], *rows]
-    if labelled:
-        kinds = ["kind", *np.where(codes[:, 0] > 0, "up", "down")]
+    if label:
+        kinds = [label, *np.where(codes[:, 0] > 0, "up", "down")]
         lines = [[*line, kind] for line, kind in zip(lines, kinds, strict=True)]
     Path(path).write_text("".join(",".join(line) + "\n" for line in lines), encoding="utf-8")
 

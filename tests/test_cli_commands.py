@@ -6,11 +6,13 @@ import shlex
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from cli_samples import IN_PROCESS, TINY, finish, results, start, write_rows
 
 from layerwise.cli import main
 from layerwise.cli.compose import Composer
+from layerwise.config import RunConfig
 from layerwise.paths import CONF
 from layerwise.results import RESULT
 
@@ -61,20 +63,42 @@ def test_a_fault_in_the_data_is_said_once_for_a_whole_sweep(capsys):
     assert (errors.count("Error"), "absent" in errors, "seed-5 and 3 more" in errors) == (1, True, True)
 
 
-def cheaply(experiment):
-    """Overrides that leave one small run of `experiment`, after checking that all its runs compose."""
-    composer = Composer(None)
-    requests = composer.requests([f"+experiment={experiment}"], multirun=True)
-    last, settings = requests[-1], [composer.settings(request) for request in requests][-1]
-    words = [override.input_line for override in last.overrides]
-    words += ["network.hidden=[8]", "network.decoder=null", "effort=0.002", "restarts=1", "device=cpu"]
-    return words + SMALL_DATA[settings["data"]["name"]](settings["data"])
+def made_up_table(data):
+    write_rows("rows.csv", label=data["label"])
+    Path("sets.gmt").write_text("\t".join([data["pathway"] or "any", "", "x0", "x1", "x2", "x3", "x4"]) + "\n")
+    return ["data.path=rows.csv", "folds=2", *["data.gmt=sets.gmt"] * bool(data["pathway"])]
+
+
+def made_up_recordings(data):
+    mne = pytest.importorskip("mne")
+    random = np.random.default_rng(0)
+    Path("recordings").mkdir()
+    for name in ("R04", "R06"):
+        info = mne.create_info(data["channels"], 20, "eeg")
+        raw = mne.io.RawArray(random.normal(size=(len(data["channels"]), 200)) * 1e-5, info, verbose="error")
+        raw.set_annotations(mne.Annotations(range(8), 1, ["T1", "T2"] * 4))
+        raw.save(f"recordings/{name}.fif", verbose="error")
+    return ["data.path=recordings", "folds=2"]
 
 
 SMALL_DATA = {
     "mnist": lambda data: ["data.chunk=0", "data.validation=0"],
     "robot_arm": lambda data: ["data.rows=100", "data.size=20"],
+    "file": made_up_table,
+    "eeg": made_up_recordings,
 }
+
+
+def cheaply(experiment):
+    """Overrides that leave one small run of `experiment`: its last, once all have been found valid."""
+    composer = Composer(None)
+    data = composer.settings(composer.requests([f"+experiment={experiment}"], multirun=True)[0])["data"]
+    small = SMALL_DATA[data["name"]](data)
+    requests = composer.requests([f"+experiment={experiment}", *small], multirun=True)
+    for request in requests:
+        RunConfig.parse(composer.settings(request))
+    last = [override.input_line for override in requests[-1].overrides]
+    return [*last, "network.hidden=[8]", "network.decoder=null", "effort=0.002", "restarts=1", "device=cpu"]
 
 
 @pytest.mark.parametrize("experiment", sorted(path.stem for path in (CONF / "experiment").glob("*.yaml")))

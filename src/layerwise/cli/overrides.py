@@ -55,7 +55,7 @@ def _parse(word: str, parser: OverridesParser) -> Override:
     """Hydra's grammar has no room for brackets, accents and the like, which names of files and columns are full of."""
     key, equals, value = word.partition("=")
     as_text = f"{key}={quoted(value)}"
-    names_a_file = key.endswith("path") and os.path.exists(value)  # noqa: PTH110 (Path raises on a long sweep)
+    names_a_file = (key.endswith("path") or "," in value) and os.path.exists(value)  # noqa: PTH110 (never raises)
     for reading in [as_text] if names_a_file else [word, as_text] if equals else [word]:
         try:
             return parser.parse_overrides([reading])[0]

@@ -1,5 +1,6 @@
 """Long-lived workers on this machine. Each has an executor to itself, so a killed worker fails one run only."""
 
+import gc
 import os
 import signal
 import sys
@@ -110,3 +111,6 @@ def _attempt_quietly(run: Run, patient: bool) -> Outcome:
         return attempt(run, wait=patient)
     finally:
         sys.stdout.flush()
+        gc.collect()  # a run's figures and trainers lie in cycles, which Python would let pile up
+        if not gc.get_freeze_count():
+            gc.freeze()  # what has been imported by now need not be searched after every run
