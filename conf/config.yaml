@@ -35,6 +35,7 @@ protocol:
   init: fan_in_uniform    # fan_in_uniform, fan_in_normal, toolbox or hinton
   informed_start: false   # output biases, RBM biases and the softmax layer start from the data's means
   scaling: minimal        # minimal, shared, standard or learned
+  shortcut: false         # PCA runs beside the layers, which learn what it misses
   anchors: false          # a centroid-encoder's code layer gets one learned point a class
   label_smoothing: 0.0
   finetune: &recipe       # each kind of stage has such a recipe

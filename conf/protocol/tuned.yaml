@@ -3,6 +3,7 @@ name: tuned
 init: fan_in_normal
 informed_start: true
 scaling: null
+shortcut: null
 anchors: null
 label_smoothing: 0.05
 finetune: &recipe

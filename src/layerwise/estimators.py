@@ -41,7 +41,8 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         settings = compose(self._fixed | given | {"seed": self._seed()} | (self.overrides or {}))
         if settings.supervised:
             X, y = validate_data(self, X, y, **AS_ROWS)
-            check_classification_targets(y)
+            if y.dtype.kind != "f" or len(np.unique(y)) > len(y) / 2:  # doses such as 0.5 may be classes
+                check_classification_targets(y)
             self.classes_ = np.unique(y)
         else:
             X, y = validate_data(self, X, **AS_ROWS), None
@@ -199,6 +200,7 @@ def load(path: str | Path) -> DeepAutoencoder | CentroidEncoder:
         else CentroidEncoder
     )
     estimator = kind()
+    card.parameters |= {name: tuple(value) for name, value in card.parameters.items() if isinstance(value, list)}
     estimator.set_params(
         **{name: card.parameters[name] for name in estimator.get_params().keys() & card.parameters.keys()}
     )

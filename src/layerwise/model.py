@@ -1,5 +1,6 @@
 """A trained network with its scaling: it takes and returns rows in the user's units, and is stored as one file."""
 
+import zlib
 from pathlib import Path
 from typing import Any, Literal
 
@@ -47,7 +48,10 @@ class Scaler(nn.Module):
     def of(cls, center: Tensor, spread: Tensor) -> "Scaler":
         """A feature without spread is only centred."""
         scaler = cls(len(center))
-        scaler.center, scaler.spread = center.float(), torch.where(spread > 1e-30, spread.clamp(max=3e38), 1).float()
+        scaler.center, scaler.spread = (
+            center.to(torch.float32, copy=True),
+            torch.where(spread > 1e-30, spread.clamp(max=3e38), 1).float(),
+        )
         return scaler.to(center.device)
 
     def forward(self, rows: Tensor) -> Tensor:
@@ -101,8 +105,11 @@ class Model(nn.Module):
             tensor.copy_(weights[name])
 
     def save(self, path: Path) -> None:
+        card = self.card.model_dump_json()
         with atomically(path) as scratch:
-            scratch.write_bytes(save(self._tensors(), {"layerwise": self.card.model_dump_json()}))
+            scratch.write_bytes(
+                save(self._tensors(), {"layerwise": card, "checksum": _checksum(card, self._tensors())})
+            )
 
     @classmethod
     def load(cls, path: Path) -> "Model":
@@ -112,17 +119,14 @@ class Model(nn.Module):
             raise InputError(f"There is no model at {path}: give a model file, or the folder of one finished run.")
         try:
             with safe_open(file, "pt") as stored:
-                card = Card.model_validate_json((stored.metadata() or {})["layerwise"])
+                metadata = stored.metadata() or {}
                 weights = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
-            if card.architecture.weights > 2 * sum(tensor.numel() for tensor in weights.values()):
-                raise ValueError("the card describes a larger network than the file holds")
-            model = cls(card)
-            shapes = {name: tensor.shape for name, tensor in model._tensors().items()}
-            if shapes != {name: tensor.shape for name, tensor in weights.items() if tensor.isfinite().all()}:
-                raise ValueError("the tensors do not fit the card")
+            if metadata["checksum"] != _checksum(metadata["layerwise"], weights):
+                raise ValueError("the checksum differs")
+            model = cls(Card.model_validate_json(metadata["layerwise"]))
+            model.set_weights(weights)
         except (SafetensorError, LookupError, ValueError, RuntimeError) as error:
             raise InputError(f"{file} is damaged, or is not a model of this or an earlier layerwise.") from error
-        model.set_weights(weights)
         return model.eval()
 
     def _tensors(self) -> dict[str, Tensor]:
@@ -132,3 +136,10 @@ class Model(nn.Module):
 def squared_distances(rows: Tensor, others: Tensor) -> Tensor:
     """Row by row, and in float64, as huge values overflow float32 when squared."""
     return torch.linalg.vector_norm(rows - others, dim=1, dtype=torch.float64).square()
+
+
+def _checksum(card: str, tensors: dict[str, Tensor]) -> str:
+    checksum = zlib.crc32(card.encode())
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].numpy(force=True).tobytes(), checksum)
+    return f"{checksum:08x}"

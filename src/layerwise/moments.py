@@ -40,5 +40,10 @@ class Moments:
         return bool(self.low.min() >= 0 and self.high.max() <= 1)
 
     @property
+    def nearly_binary(self) -> bool:
+        """Values gather at 0 and 1, as ink does: they vary at least a third as much as coins with their means would."""
+        return self.in_unit_interval and bool(3 * self.variance.sum() > (self.mean * (1 - self.mean)).sum())
+
+    @property
     def between_class_variance(self) -> Tensor:
         return (self.class_sizes / self.class_sizes.sum()).double() @ (self.class_means - self.mean).square()

@@ -29,7 +29,9 @@ class Architecture(Schema):
     output: Activation
     tied: bool
     whitened: int  # directions that the input's scaler damps
+    shortcut: bool
     anchors: int  # one a class, or none
+    reach: float  # how far a code may lie from its anchor, in each coordinate
     classes: int  # of the softmax layer, or none
 
     @property
@@ -71,18 +73,46 @@ class AnchoredLayer(Layer):
     """A code layer that adds to each code the anchor of the row's likely class.
 
     Two linear outputs cannot keep dozens of classes apart. With anchors the layer decides the class among as many
-    outputs as there are classes, the decoder's error arranges the anchors, and the linear part places a row within one.
+    outputs as there are classes, the decoder's error arranges the anchors, and a bounded offset places a row within one.
     """
 
-    def __init__(self, inputs: int, outputs: int, activation: Activation, classes: int) -> None:
+    def __init__(self, inputs: int, outputs: int, activation: Activation, classes: int, reach: float) -> None:
         super().__init__(inputs, outputs, activation)
+        self.reach = reach
         self.membership = Layer(inputs, classes, "linear")
-        self.anchors = nn.Parameter(torch.zeros(classes, outputs))
+        self.coordinates = nn.Parameter(torch.zeros(classes * outputs))  # flat, so spared weight decay like a bias
+
+    @property
+    def anchors(self) -> Tensor:
+        return self.coordinates.view(-1, len(self.bias))
 
     def affine(self, inputs: Tensor) -> Tensor:
         shares = (ANCHOR_SHARPNESS * self.membership(inputs)).softmax(1)
+        offsets = self.reach * super().affine(inputs).tanh()
         # Membership learns from the labels alone, so that the decoder cannot bend it.
-        return torch.addmm(super().affine(inputs), shares.detach() if self.training else shares, self.anchors)
+        return torch.addmm(offsets, shares.detach() if self.training else shares, self.anchors)
+
+
+class Shortcut(nn.Module):
+    """PCA, fixed, beside the layers, which then learn only what it misses. Its codes have unit variance."""
+
+    components: Tensor
+    deviations: Tensor  # of the rows along each component
+    remainder: Tensor  # the root of PCA's error
+
+    def __init__(self, features: int, width: int) -> None:
+        super().__init__()
+        self.register_buffer("components", torch.zeros(features, width))
+        self.register_buffer("deviations", torch.ones(width))
+        self.register_buffer("remainder", torch.ones(()))
+
+    def encode(self, inputs: Tensor, learned: Tensor) -> Tensor:
+        return torch.addmm(learned * self.remainder.minimum(self.deviations), inputs, self.components) / self.deviations
+
+    def decode(self, codes: Tensor, learned: Tensor) -> Tensor:
+        return torch.addmm(
+            learned * (self.remainder / learned.shape[1] ** 0.5), codes * self.deviations, self.components.T
+        )
 
 
 class Network(nn.Module):
@@ -92,7 +122,7 @@ class Network(nn.Module):
         *outer, innermost = pairwise(plan.encoder)
         self.encoder: list[Layer] = [Layer(*widths, plan.activation) for widths in outer]
         if plan.anchors:
-            self.encoder.append(AnchoredLayer(*innermost, plan.code_activation, plan.anchors))
+            self.encoder.append(AnchoredLayer(*innermost, plan.code_activation, plan.anchors, plan.reach))
         else:
             self.encoder.append(Layer(*innermost, plan.code_activation))
         self.decoder = [
@@ -102,6 +132,7 @@ class Network(nn.Module):
             for index, (outputs, inputs) in enumerate(pairwise(plan.decoder))
         ]
         self.head = Layer(plan.encoder[-1], plan.classes, "linear") if plan.classes else None
+        self.shortcut = Shortcut(plan.encoder[0], plan.encoder[-1]) if plan.shortcut else None
         self.encoders, self.decoders = nn.ModuleList(self.encoder), nn.ModuleList(self.decoder)
 
     @property
@@ -120,17 +151,18 @@ class Network(nn.Module):
     def pairs(self, depth: int) -> list[nn.Module]:
         return [*self.encoder[:depth], *self._decoder_from(depth)]
 
-    def encode(self, values: Tensor, start: int = 0, stop: int | None = None) -> Tensor:
-        for layer in self.encoder[start:stop]:
-            values = layer(values)
-        return values
+    def encode(self, inputs: Tensor, start: int = 0, stop: int | None = None) -> Tensor:
+        codes, layers = inputs, self.encoder[start:stop]
+        for layer in layers:
+            codes = layer(codes)
+        return self.shortcut.encode(inputs, codes) if self.shortcut and len(layers) == self.depth else codes
 
     def decode(self, codes: Tensor, depth: int | None = None) -> Tensor:
         """The output before its activation, from the codes at `depth`."""
-        output, *hidden = self._decoder_from(depth or self.depth)
+        values, (output, *hidden) = codes, self._decoder_from(depth or self.depth)
         for layer in reversed(hidden):
-            codes = layer(codes)
-        return output.affine(codes)
+            values = layer(values)
+        return self.shortcut.decode(codes, output.affine(values)) if self.shortcut else output.affine(values)
 
     def _decoder_from(self, depth: int) -> list[Layer]:
         return self.decoder if depth == self.depth else self.decoder[:depth]

@@ -15,17 +15,19 @@ from layerwise.neighborhoods import local_centroids
 from layerwise.network import Architecture
 from layerwise.problem import Problem, Split
 from layerwise.rows import Rows
-from layerwise.settings import RECIPES, Settings
+from layerwise.settings import Settings
 from layerwise.splitting import hold_out
 from layerwise.tuning.defaults import default_scaling, resolve
 from layerwise.tuning.survey import Survey
+
+REACH = {"centroid": 0.3, "neighborhood": 0.8}  # anchors keep at least 1 apart
 
 
 def pose(settings: Settings, table: Table, validation: Table | None, device: torch.device) -> Problem:
     if settings.distort and table.image_shape is None:
         raise InputError("distort=true needs images: give their height and width as image_shape.")
     classes = classes_of(table.labels) if settings.supervised else np.array([])
-    if validation is None and any(getattr(settings.protocol, name).patience for name in RECIPES):
+    if validation is None and settings.needs_validation:
         table, validation = map(table.take, hold_out(table, seed=0, by_class=settings.supervised))
 
     def unaimed(part: Table) -> Split:
@@ -80,7 +82,9 @@ def _architecture(settings: Settings, survey: Survey) -> Architecture:
         output=protocol.output,
         tied=protocol.tied,
         whitened=len(survey.scaler.damping),
+        shortcut=bool(protocol.shortcut),
         anchors=classes if protocol.anchors else 0,
+        reach=REACH.get(settings.target, 0),
         classes=classes if settings.classify else 0,
     )
 

@@ -51,14 +51,15 @@ class RBM(nn.Module):
         return energy + visible.square().sum(1) / 2 if self.gaussian_visible else energy
 
     @torch.no_grad()
-    def gibbs(self, hidden: Tensor, steps: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """The visible and hidden means after `steps` from these hidden means. Only hidden units are sampled."""
+    def gibbs(self, hidden: Tensor, steps: int, generator: torch.Generator, *, exact: bool) -> tuple[Tensor, Tensor]:
+        """The visible units and hidden means after `steps` from these hidden means.
+
+        Hinton samples only the hidden units, which is less noisy. A chain that runs on must be `exact`, or it drifts.
+        """
         for _ in range(steps):
-            if self.gaussian_hidden:
-                sample = torch.empty_like(hidden).normal_(generator=generator).add_(hidden)
-            else:
-                sample = torch.empty_like(hidden).uniform_(generator=generator).lt_(hidden)
-            visible = self.visible_means(sample)
+            visible = self.visible_means(_sample(hidden, self.gaussian_hidden, generator))
+            if exact:
+                visible = _sample(visible, self.gaussian_visible, generator)
             hidden = self.hidden_means(visible)
         return visible, hidden
 
@@ -71,3 +72,10 @@ class RBM(nn.Module):
         self.weight.grad = visible.T @ hidden
         self.visible_bias.grad = (fantasy[0] - data[0]).mean(0)
         self.hidden_bias.grad = hidden.sum(0)
+
+
+def _sample(means: Tensor, gaussian: bool, generator: torch.Generator) -> Tensor:
+    noise = torch.empty_like(means)
+    return (
+        noise.normal_(generator=generator).add_(means) if gaussian else noise.uniform_(generator=generator).lt_(means)
+    )

@@ -101,6 +101,7 @@ class Protocol(Schema):
     init: Init
     informed_start: bool
     scaling: Scaling | None
+    shortcut: bool | None
     anchors: bool | None
     label_smoothing: Share
     pretrain: Recipe
@@ -142,6 +143,13 @@ class Settings(Schema):
     def pretrains(self) -> bool:
         return self.pretrain.name != "none"
 
+    @property
+    def needs_validation(self) -> bool:
+        protocol = self.protocol
+        recipes = [protocol.finetune] if self.target != "none" else []
+        recipes += [protocol.softmax, protocol.classifier] if self.classify else []
+        return any(recipe.patience for recipe in [*recipes, protocol.pretrain, protocol.rbm, protocol.gaussian_rbm])
+
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
         method, protocol = self.pretrain, self.protocol
@@ -154,9 +162,13 @@ class Settings(Schema):
             raise ValueError(f"{needs} needs a decoder that mirrors the encoder: leave network.decoder null.")
         if protocol.loss == "cross_entropy" and protocol.output == "linear":
             raise ValueError("protocol.loss=cross_entropy needs protocol.output=sigmoid, not linear.")
+        if protocol.shortcut and (self.pretrains or self.target != "input" or protocol.output == "sigmoid"):
+            raise ValueError("protocol.shortcut=true needs pretrain=none, target=input and protocol.output=linear.")
         if protocol.anchors and not self.aims_at_centroids:
             raise ValueError(f"protocol.anchors=true needs target=centroid or neighborhood, not {self.target}.")
         for key in ("activation", "code_activation"):
             if method.binary_units and (units := getattr(protocol, key)) not in (None, "sigmoid", "tanh", "linear"):
-                raise ValueError(f"pretrain={method.name} needs sigmoid, tanh or linear for protocol.{key}, not {units}.")
+                raise ValueError(
+                    f"pretrain={method.name} needs sigmoid, tanh or linear for protocol.{key}, not {units}."
+                )
         return self

@@ -6,8 +6,9 @@ from torch import Tensor
 
 from layerwise.model import Model
 from layerwise.moments import Moments
-from layerwise.network import AnchoredLayer
+from layerwise.network import AnchoredLayer, Shortcut
 from layerwise.objectives import crowding
+from layerwise.pca import PCA
 from layerwise.problem import Problem
 from layerwise.rows import CPU
 
@@ -29,10 +30,26 @@ def initialise(problem: Problem, seeds: np.random.SeedSequence) -> None:
         output.bias.copy_(mean.logit(1e-3) if output.activation == "sigmoid" else mean)
     if protocol.informed_start and problem.settings.target != "input" and problem.train.rows.width > len(problem.train):
         model.network.encoder[0].weight.mul_(0.1)  # random weights on directions that no row covers are never unlearned
+    if model.network.shortcut:
+        _start_from_pca(problem, model.network.shortcut)
     if isinstance(code := model.network.encoder[-1], AnchoredLayer):
         code.weight.mul_(0.1)
         code.membership.weight.zero_()
         code.anchors.copy_(_layout(model, problem.moments, generator))
+
+
+def _start_from_pca(problem: Problem, shortcut: Shortcut) -> None:
+    model, rows = problem.model, problem.train.rows
+    pca = PCA.fit(rows, model.inputs, len(shortcut.deviations))
+    found = pca.components.shape[1]  # fewer than the code's width, if the features are
+    shortcut.components[:, :found] = pca.components
+    remainders = rows.map(lambda block: (model.inputs(block) - pca.encode(block) @ pca.components.T).square().sum(1))
+    deviations = rows.map(pca.encode).square().mean(0).sqrt()
+    floor = 1e-4 * deviations[0].item() + 1e-12
+    shortcut.deviations[:found] = deviations.clamp(min=floor)
+    shortcut.remainder.copy_(remainders.mean().sqrt().clamp(min=floor))
+    for layer in model.network.encoder[-1], model.network.decoder[0]:
+        layer.weight.mul_(0.1)
 
 
 def _layout(model: Model, moments: Moments, generator: torch.Generator) -> Tensor:

@@ -11,7 +11,7 @@ from layerwise.optim.scg import SCG
 from layerwise.settings import Component
 
 FUSED = (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD)
-WARM_UP = 0.05  # of a stage's steps
+WARM_UP = 0.15  # of a stage's steps
 
 
 def build_optimizer(

@@ -91,7 +91,9 @@ class SCG(torch.optim.Optimizer):
         trial_norm = _dot(trial_gradient, trial_gradient)
         accepted = (ratio >= 0) & (trial_loss + trial_norm).isfinite()
         factor = torch.where(~accepted | (ratio < 0.25), 4.0, torch.where(ratio > 0.75, 0.5, 1.0))
-        damping.mul_(factor).clamp_(*LAMBDA_LIMITS)
+        # At a minimum, rounding rejects every step. Raising λ for that would leave it useless for the next objective.
+        measurable = -size * slope > torch.finfo(point.dtype).eps * loss.abs()
+        damping.mul_(torch.where(measurable, factor, 0.5)).nan_to_num_(1).clamp_(*LAMBDA_LIMITS)
 
         successes.add_(accepted)
         conjugacy = (_dot(gradient, trial_gradient) - trial_norm) / slope

@@ -66,7 +66,8 @@ class RBMStage(Stage):
         with torch.no_grad():
             visible = self._visible(batch.inputs)
             hidden = self.rbm.hidden_means(visible)
-            fantasy = self.rbm.gibbs(self.chain if self.persistent else hidden, self.gibbs_steps, self.generator)
+            origin = self.chain if self.persistent else hidden
+            fantasy = self.rbm.gibbs(origin, self.gibbs_steps, self.generator, exact=self.persistent)
             self.rbm.contrast((visible, hidden), fantasy)
             if self.persistent:
                 self.chain.copy_(fantasy[1])

@@ -12,15 +12,16 @@ from layerwise.stages.base import Batch, Stage
 
 def encode(stage: Stage, batch: Batch, *, use_labels: bool) -> tuple[Tensor, Tensor | float]:
     """The batch's noisy codes at the stage's depth, and the penalties that arise on the way there."""
-    network, penalty = stage.model.network, torch.zeros(())
-    if stage.start == stage.depth:
-        return batch.inputs, 0.0
-    hidden, layer = network.encode(batch.inputs, stage.start, stage.depth - 1), network.encoder[stage.depth - 1]
-    codes = layer(hidden)
+    network, last = stage.model.network, stage.model.network.encoder[stage.depth - 1]
+    penalty: Tensor | float = 0.0
+    if use_labels and isinstance(last, AnchoredLayer) and stage.start < stage.depth and batch.classes is not None:
+        hidden = network.encode(batch.inputs, stage.start, stage.depth - 1)
+        codes = last(hidden)
+        penalty = class_loss(stage.problem, last.membership(hidden), batch.classes) + crowding(last.anchors)
+    else:
+        codes = network.encode(batch.inputs, stage.start, stage.depth)
     if stage.record.phase == "pretrain" and (weight := sparsity_at(stage.problem, stage.depth)):
         penalty = penalty + weight * activity(codes)
-    if use_labels and isinstance(layer, AnchoredLayer) and batch.classes is not None:
-        penalty = penalty + class_loss(stage.problem, layer.membership(hidden), batch.classes) + crowding(layer.anchors)
     if batch.code_noise is not None:
         codes = torch.addcmul(codes, batch.code_noise, codes.detach().var(0, correction=0).mean().sqrt())
     return codes, penalty

@@ -13,9 +13,7 @@ CACHE_VALUES = 2**26  # codes are kept if they take no more than this, or than t
 class Feed:
     def __init__(self, model: Model, depth: int, split: Split, *, cache: bool) -> None:
         self.model, self.depth, self.split = model, depth, split
-        size = len(split) * model.card.architecture.encoder[depth]
-        limit = max(CACHE_VALUES, len(split) * split.rows.width if split.rows.resident else 0)
-        self._cache = Rows(split.rows.map(self.encode), model.device) if cache and depth and size <= limit else None
+        self._cache = Rows(split.rows.map(self.encode), model.device) if cache and depth and self._fits() else None
 
     def __getitem__(self, index: Index) -> Tensor:
         return self.encode(self.split.rows[index]) if self._cache is None else self._cache[index]
@@ -27,3 +25,7 @@ class Feed:
     @torch.no_grad()
     def encode(self, rows: Tensor) -> Tensor:
         return self.model.network.encode(self.model.inputs(rows), stop=self.depth)
+
+    def _fits(self) -> bool:
+        rows, width = self.split.rows, self.model.card.architecture.encoder[self.depth]
+        return len(rows) * width <= CACHE_VALUES or (rows.resident and width <= rows.width)

@@ -65,11 +65,12 @@ def _units(settings: Settings, survey: Survey) -> dict[str, Any]:
             f"these run from {moments.low.min():g} to {moments.high.max():g}. Rescale them, or set "
             "protocol.output=linear protocol.loss=squared."
         )
-    sigmoid = asks_for_sigmoid or (moments.in_unit_interval and settings.target == "input")
+    sigmoid = asks_for_sigmoid or (settings.target == "input" and moments.nearly_binary and not protocol.shortcut)
     return {
         "activation": "tanh" if settings.pretrain.binary_units else "silu",
         "output": "sigmoid" if sigmoid else "linear",
         "scaling": default_scaling(settings),
+        "shortcut": settings.target == "input" and not (sigmoid or settings.pretrains),
         "anchors": _is_anchored(settings),
     }
 
@@ -107,23 +108,22 @@ def _reconstructing(settings: Settings, survey: Survey, network: dict[str, Any])
     return {
         "epochs": epochs,
         "batch_size": batch_size,
-        "optimizer": _adam(3e-3, 0.3 if rows < 10_000 else 0.1),
+        "optimizer": _adam(3e-3, 0.3) if rows < 10_000 else _adam(4e-3, 0.06),
         "splice": novelty if few and splices else 0.0,
-        "blend": 0.7 * novelty if few and not splices else 0.0,
+        "blend": 0.7 * novelty if (rows < 300 or few) and not (few and splices) else 0.0,
     }
 
 
 def _separating(settings: Settings, survey: Survey) -> dict[str, Any]:
-    rows, batch_size = len(survey.rows), _batch_size(len(survey.rows), 128)
-    noise = max(0.05 * survey.margin, survey.class_deviation if survey.classes_are_round else 0)
-    return {
-        "epochs": max(40 * min(1, (10_000 / rows) ** 0.55), 200 * batch_size / rows),
-        "batch_size": batch_size,
-        "optimizer": _adam(min(1e-2, 0.1 / survey.rows.width**0.5), 0.1),
-        "noise": noise,
-        "adversarial": 0 if survey.classes_are_round else 0.06 * survey.margin / survey.rows.width**0.5,
-        "code_noise": 0.05,
-    }
+    rows, features, batch_size = len(survey.rows), survey.rows.width, _batch_size(len(survey.rows), 128)
+    epochs = max(40 * min(1, (10_000 / rows) ** 0.55), 200 * batch_size / rows)
+    rate = min(1e-2, 0.1 / features**0.5)
+    recipe = {"epochs": epochs, "batch_size": batch_size, "code_noise": 0.05}
+    if survey.classes_are_round:  # much noise and decay leave little but the linear solution
+        noise = max(1.5 * survey.class_deviation, 0.3 * survey.centroid_gap)
+        return recipe | {"noise": noise, "optimizer": _adam(rate / 2, 600 * batch_size / (epochs * rows))}
+    push = 0.06 * survey.margin / features**0.5
+    return recipe | {"noise": 0.05 * survey.margin, "adversarial": push, "optimizer": _adam(rate, 0.1)}
 
 
 def _batch_size(rows: int, usual: int) -> int:

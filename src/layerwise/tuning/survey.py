@@ -51,6 +51,12 @@ class Survey:
         centroids = self.moments.class_means[self.classes[places]].float()
         return (self.scaler(self.rows[places]) - self.scaler(centroids)).square().mean(1).median().sqrt().item()
 
+    @cached_property
+    def centroid_gap(self) -> float:
+        """The typical distance, after scaling, from a centroid to the nearest other."""
+        centroids = self.scaler(self.moments.class_means.float())
+        return torch.cdist(centroids, centroids).fill_diagonal_(torch.inf).amin(1).median().item()
+
     def recombination(self, bottleneck: int) -> tuple[bool, bool]:
         """Whether rows are too few to cover the data, and whether a row spliced from two looks like a real one.
 
@@ -66,7 +72,6 @@ class Survey:
         error = pca.row_errors(held).mean()
         spliced = pca.row_errors(torch.cat([held[:, :half], held.roll(1, 0)[:, half:]], 1)).mean()
         nearest = self._nearest(torch.arange(len(self.rows), device=self.rows.device)).square().mean()
-        print("DEBUG", float(nearest / error), float(spliced / error))
         return bool(nearest > error), bool(spliced < 1.5 * error)
 
     def _nearest(self, kinds: Tensor) -> Tensor:

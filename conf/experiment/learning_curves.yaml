@@ -1,0 +1,11 @@
+# @package _global_
+# The thesis's three methods on all of MNIST, for their fine-tuning curves (its figure 5.3).
+#   layerwise train +experiment=learning_curves -m
+experiment: learning_curves
+network: {hidden: [1000, 500, 250], bottleneck: 30}
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      pretrain: freeze,no_freeze,stacked

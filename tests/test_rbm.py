@@ -1,0 +1,74 @@
+from itertools import product
+
+import pytest
+import torch
+from training_samples import begun, stages_of, table_of
+
+from layerwise.rbm import RBM
+
+VISIBLE, HIDDEN = (torch.tensor(list(product([0.0, 1.0], repeat=size))) for size in (6, 4))
+
+
+def random_rbm(scale, **units):
+    rbm, generator = RBM(6, 4, **units), torch.Generator().manual_seed(0)
+    with torch.no_grad():
+        for tensor in *rbm.parameters(), *rbm.buffers():
+            tensor.normal_(0, scale, generator=generator)
+    return rbm
+
+
+def test_free_energy_is_exact():
+    rbm = random_rbm(1)
+    coupling = (VISIBLE - rbm.visible_offset) @ rbm.weight @ (HIDDEN - rbm.hidden_offset).T
+    energies = -coupling - (VISIBLE @ rbm.visible_bias)[:, None] - HIDDEN @ rbm.hidden_bias
+    torch.testing.assert_close(rbm.free_energy(VISIBLE), -(-energies).logsumexp(1))
+
+
+@pytest.mark.parametrize(("gaussian_visible", "gaussian_hidden"), list(product([False, True], repeat=2)))
+def test_contrast_is_the_gradient_of_the_free_energy(gaussian_visible, gaussian_hidden):
+    rbm = random_rbm(0.5, gaussian_visible=gaussian_visible, gaussian_hidden=gaussian_hidden)
+    data, fantasy = VISIBLE[:20], VISIBLE[30:50]
+    expected = torch.autograd.grad((rbm.free_energy(data) - rbm.free_energy(fantasy)).mean(), list(rbm.parameters()))
+    rbm.contrast(*[(rows, rbm.hidden_means(rows).detach()) for rows in (data, fantasy)])
+    torch.testing.assert_close([parameter.grad for parameter in rbm.parameters()], list(expected))
+
+
+@pytest.mark.parametrize("options", [{}, {"pretrain__gibbs_steps": 3}, {"pretrain__persistent": True}])
+def test_training_raises_the_exact_likelihood(options):
+    patterns = torch.tensor([[1.0, 1, 1, 0, 0, 0], [0, 0, 0, 1, 1, 1], [1, 0, 1, 0, 1, 0]]).repeat(20, 1)
+    stage = begun(
+        stages_of(
+            table_of(patterns.numpy()),
+            pretrain="rbm",
+            protocol="thesis",
+            protocol__output="sigmoid",
+            network__hidden=[4],
+            **options,
+        )[0]
+    )
+
+    def likelihood():
+        return (-stage.rbm.free_energy(patterns).mean() - (-stage.rbm.free_energy(VISIBLE)).logsumexp(0)).item()
+
+    before = likelihood()
+    for _ in range(1000):
+        stage.backward_pass(stage.draw(torch.arange(60)))
+        stage.optimizer.step()
+    assert likelihood() > before + 1
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("protocol", "scale"), [("tuned", 1), ("tuned", 50), ("hinton", 1), ("thesis", 50), ("toolbox", 1)]
+)
+def test_an_unrolled_pair_computes_the_rbms_pass(digits, protocol, scale, depth):
+    stage = begun(stages_of(table_of(digits.values * scale), pretrain="rbm", protocol=protocol)[depth - 1])
+    with torch.no_grad():
+        stage.rbm.hidden_bias.add_(0.3)
+        stage.unroll()
+        inputs = stage.feed[slice(50)]
+        outputs = stage.decoder(stage.encoder(inputs))
+        if depth == 1:
+            outputs = stage.model.inputs(stage.model.outputs.restore(outputs))
+        expected = stage.rbm.visible_means(stage.rbm.hidden_means(inputs * stage.gain + stage.shift))
+    torch.testing.assert_close(outputs * stage.gain + stage.shift, expected, atol=1e-4, rtol=1e-4)

@@ -1,0 +1,102 @@
+"""Seeds, restarts, interruptions and devices."""
+
+import os
+import signal
+
+import pytest
+import torch
+from training_samples import same_weights, sse, trained
+
+from layerwise.checkpoint import Checkpoint
+
+RECIPES = {
+    "freeze": {"pretrain": "freeze", "effort": 0.3, "distort": True},
+    "thesis": {"pretrain": "stacked", "protocol": "thesis", "effort": 0.01},
+    "persistent rbm": {
+        "pretrain": "rbm",
+        "pretrain__persistent": True,
+        "protocol": "hinton",
+        "protocol__finetune__epochs": 9,
+        "effort": 0.2,
+    },
+    "classifier": {"target": "centroid", "classify": True, "restarts": 2, "effort": 0.2},
+}
+
+
+def test_the_seed_decides_the_result(digits):
+    zero, again, one = (trained(digits, seed=seed, pretrain="denoising").model.weights() for seed in (0, 0, 1))
+    assert same_weights(zero, again)
+    assert not same_weights(zero, one)
+
+
+def test_restarts_keep_the_lowest_training_error(digits):
+    gains = []
+    for seed in range(3):
+        once, thrice = (sse(trained(digits, seed=seed, restarts=restarts).model, digits) for restarts in (1, 3))
+        gains.append(once - thrice)
+    assert min(gains) >= 0 < max(gains)
+    assert [record.name.startswith("discarded") for record in trained(digits, restarts=3).records] == [
+        True,
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_run_interrupted_again_and_again_ends_as_an_unbroken_one(digits, tmp_path, name):
+    calls, attempts = [], 0
+
+    def interrupt(*_):
+        calls.append(None)
+        if len(calls) % 5 == 0:
+            raise KeyboardInterrupt
+
+    while True:
+        attempts += 1
+        try:
+            resumed = trained(digits, watchers=[interrupt], checkpoint=Checkpoint(tmp_path, seconds=0), **RECIPES[name])
+            break
+        except KeyboardInterrupt:
+            assert attempts < 100
+    unbroken = trained(digits, **RECIPES[name])
+    assert attempts > 2
+    assert same_weights(resumed.model.weights(), unbroken.model.weights())
+    assert [(r.history, r.gradient_evaluations) for r in resumed.records] == [
+        (r.history, r.gradient_evaluations) for r in unbroken.records
+    ]
+
+
+def test_sigterm_saves_a_checkpoint_and_is_no_success(digits, tmp_path):
+    def terminate(_, stage):
+        if stage.rounds_done == 1:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    with pytest.raises(SystemExit) as stop:
+        trained(digits, watchers=[terminate], checkpoint=Checkpoint(tmp_path, seconds=3600), effort=1)
+    assert stop.value.code == 143
+    assert (tmp_path / "0.pt").exists()
+
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@needs_gpu
+@pytest.mark.parametrize("name", RECIPES)
+def test_graphs_compute_what_eager_steps_do(digits, monkeypatch, name):
+    replayed = trained(digits, device="cuda", **RECIPES[name]).records[-1].history["loss"]
+    monkeypatch.setattr("layerwise.stages.base.can_replay", lambda _: False)
+    assert replayed == pytest.approx(
+        trained(digits, device="cuda", **RECIPES[name]).records[-1].history["loss"], rel=0.02
+    )
+
+
+@needs_gpu
+def test_mask_noise_differs_from_one_replay_to_the_next(digits):
+    still = {"_target_": "torch.optim.SGD", "lr": 0.0}
+    recipe = {"optimizer": still, "batch_size": "all", "epochs": 12, "variation": 1e-12}
+    losses = (
+        trained(digits, device="cuda", pretrain="denoising", effort=1, protocol__pretrain=recipe)
+        .records[0]
+        .history["loss"]
+    )
+    assert len(set(losses)) == 12
