@@ -4,9 +4,11 @@ import signal
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from cli_samples import TINY, finish, results, start, write_rows
+from safetensors.numpy import load_file
 
 from layerwise.results import FAILURE, MODEL, RESULT
 
@@ -126,4 +128,4 @@ def test_submitit_gives_the_local_results_and_a_killed_job_fails_alone():
 
     assert finish(start(*SWEEP, "seed=1"))[0] == 0
     (local,) = Path("outputs/file").glob(f"*/{RESULT}")
-    assert local.with_name(MODEL).read_bytes() == file_of(1, MODEL, "far away (1)").read_bytes()
+    np.testing.assert_equal(load_file(file_of(1, MODEL, "far away (1)")), load_file(local.with_name(MODEL)))

@@ -4,7 +4,7 @@ python experiments/resilience/run.py [--runs 100] [--kills 20]
 """
 
 import argparse
-import hashlib
+import math
 import os
 import random
 import signal
@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from safetensors.numpy import load_file
 
 from layerwise.results import MODEL, RESULT, Result
 from layerwise.sweep.runs import STATUS
@@ -51,11 +52,12 @@ def measure_cost(runs: int) -> dict[str, str]:
     sweep = start(*overrides)
     memory, workers = {}, set()
     while sweep.poll() is None:
-        time.sleep(0.1)
+        time.sleep(0.05)
         if 0 < (finished := len(results("cost"))) < runs:
             with suppress(psutil.Error, ValueError):
                 worker = largest_child(sweep)
-                memory[finished] = worker.memory_info().rss / 2**20
+                # The least during each run: drawing its figures takes some 30 MB for a moment.
+                memory[finished] = min(memory.get(finished, math.inf), worker.memory_info().rss / 2**20)
                 workers.add(worker.pid)
     again = complete(*overrides)
 
@@ -72,11 +74,11 @@ def measure_cost(runs: int) -> dict[str, str]:
     }
 
 
-def outcomes(out: str) -> dict[str, tuple[dict[str, float], str]]:
+def outcomes(out: str) -> dict[str, tuple[dict[str, float], dict[str, bytes]]]:
     return {
         folder.name: (
             {name: value for name, value in Result.read(folder).metrics.items() if "seconds" not in name},
-            hashlib.sha256((folder / MODEL).read_bytes()).hexdigest(),
+            {name: tensor.tobytes() for name, tensor in load_file(folder / MODEL).items()},
         )
         for folder in (path.parent for path in results(out))
     }
