@@ -40,8 +40,8 @@ def test_training_raises_the_exact_likelihood(options):
         stages_of(
             table_of(patterns.numpy()),
             pretrain="rbm",
-            protocol="thesis",
-            protocol__output="sigmoid",
+            protocol="hinton",
+            protocol__rbm__optimizer={"momentum": 0.5},
             network__hidden=[4],
             **options,
         )[0]

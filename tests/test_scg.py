@@ -21,7 +21,7 @@ PROBLEMS = {
 }
 
 
-def descend(function, optimizer, steps):
+def descend(function, optimizer, steps, loss_only=False):
     (point,) = optimizer.param_groups[0]["params"]
 
     def closure():
@@ -30,19 +30,20 @@ def descend(function, optimizer, steps):
         loss.backward()
         return loss
 
-    return [optimizer.step(closure).item() for _ in range(steps)]
+    return [optimizer.step(closure, (lambda: function(point)) if loss_only else None).item() for _ in range(steps)]
 
 
 def start_at(values, dtype=torch.float64):
     return torch.tensor(values, dtype=dtype, requires_grad=True)
 
 
+@pytest.mark.parametrize("loss_only", [False, True])
 @pytest.mark.parametrize("fixed_objective", [False, True])
 @pytest.mark.parametrize("name", PROBLEMS)
-def test_finds_known_minima_and_never_raises_the_loss(name, fixed_objective):
+def test_finds_known_minima_and_never_raises_the_loss(name, fixed_objective, loss_only):
     function, start, minimum = PROBLEMS[name]
     point = start_at(start)
-    losses = descend(function, SCG([point], fixed_objective=fixed_objective), 200)
+    losses = descend(function, SCG([point], fixed_objective=fixed_objective), 200, loss_only)
     assert point.tolist() == pytest.approx(minimum, abs=1e-5)
     assert all(later <= earlier for earlier, later in pairwise(losses))
     assert losses[-1] == function(point).item()

@@ -31,7 +31,7 @@ class Architecture(Schema):
     whitened: int  # directions that the input's scaler damps
     shortcut: bool
     anchors: int  # one a class, or none
-    reach: float  # how far a code may lie from its anchor, in each coordinate
+    reach: float  # how far a code may lie from its anchor
     classes: int  # of the softmax layer, or none
 
     @property
@@ -87,10 +87,14 @@ class AnchoredLayer(Layer):
         return self.coordinates.view(-1, len(self.bias))
 
     def affine(self, inputs: Tensor) -> Tensor:
-        shares = (ANCHOR_SHARPNESS * self.membership(inputs)).softmax(1)
-        offsets = self.reach * super().affine(inputs).tanh()
-        # Membership learns from the labels alone, so that the decoder cannot bend it.
-        return torch.addmm(offsets, shares.detach() if self.training else shares, self.anchors)
+        return self.place(self.membership(inputs), self.offsets(inputs))
+
+    def offsets(self, inputs: Tensor) -> Tensor:
+        return super().affine(inputs)
+
+    def place(self, logits: Tensor, offsets: Tensor) -> Tensor:
+        within_reach = self.reach * offsets * (1 + offsets.square().sum(1, keepdim=True)).rsqrt()
+        return torch.addmm(within_reach, (ANCHOR_SHARPNESS * logits).softmax(1), self.anchors)
 
 
 class Shortcut(nn.Module):

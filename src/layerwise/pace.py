@@ -63,7 +63,7 @@ def _expected_seconds(stage: Stage) -> float:
         layers = problem.network.pairs(stage.depth)[stage.start :]
         passed = sum(parameter.numel() for layer in layers for parameter in layer.parameters())
     conjugate = recipe.optimizer.target.endswith("SCG")
-    evaluations = (2 * recipe.optimizer.options.get("max_iter", 1) if conjugate else 1) + bool(recipe.adversarial)
+    evaluations = (1.33 * recipe.optimizer.options.get("max_iter", 1) if conjugate else 1) + bool(recipe.adversarial)
     operations = budget.steps * budget.batch_size * evaluations * (4 * passed + 2 * trained)
     if recipe.patience and problem.validation:
         operations += budget.rounds * len(problem.validation) * 2 * passed

@@ -20,7 +20,7 @@ from layerwise.splitting import hold_out
 from layerwise.tuning.defaults import default_scaling, resolve
 from layerwise.tuning.survey import Survey
 
-REACH = {"centroid": 0.3, "neighborhood": 0.8}  # anchors keep at least 1 apart
+REACH = {"centroid": 0.45, "neighborhood": 1.0}  # anchors keep at least 1 apart
 
 
 def pose(settings: Settings, table: Table, validation: Table | None, device: torch.device) -> Problem:
@@ -60,6 +60,8 @@ def pose(settings: Settings, table: Table, validation: Table | None, device: tor
         return split
 
     train = aimed(train, table)
+    if settings.target == "centroid" and architecture.anchors:
+        train = replace(train, offsets=survey.places_within_classes(architecture.encoder[-1]) / 2)
     model = Model(Card(architecture=architecture, target=settings.target, classes=classes.tolist()))
     model.inputs = survey.scaler
     if architecture.output == "linear":

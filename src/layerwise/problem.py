@@ -19,6 +19,7 @@ class Split:
     classes: Tensor | None = None
     centroids: Rows | None = None  # none where each row is its own target
     centroid_of_row: Tensor | None = None
+    offsets: Tensor | None = None  # where each row belongs about its anchor
 
     def __len__(self) -> int:
         return len(self.rows)

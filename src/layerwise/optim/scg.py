@@ -14,6 +14,8 @@ from torch.optim.optimizer import ParamsT
 
 LAMBDA_LIMITS = (1e-15, 1e100)
 
+Closure = Callable[[], Any]
+
 
 class SCG(torch.optim.Optimizer):
     """Use it like `torch.optim.LBFGS`: `step` takes a closure that clears the gradients, runs backward and returns the loss.
@@ -35,12 +37,13 @@ class SCG(torch.optim.Optimizer):
         return self.param_groups[0]["params"]
 
     @torch.no_grad()
-    def step(self, closure: Callable[[], Any]) -> Tensor:  # type: ignore[override]
+    def step(self, closure: Closure, loss_only: Closure | None = None) -> Tensor:  # type: ignore[override]
+        """`loss_only` returns the same loss without a backward pass, and then measures the curvature more cheaply."""
         group, state = self.param_groups[0], self.state[self._params[0]]
         point = torch.cat([parameter.reshape(-1) for parameter in self._params])
         if not state:
             loss, gradient = self._evaluate(closure)
-            state.update(loss=loss, gradient=gradient, direction=-gradient)
+            state.update(loss=loss, gradient=gradient, direction=-gradient, progress=0.01 * loss.abs())
             state.update(damping=torch.ones_like(loss), successes=torch.zeros_like(loss))
         elif not group["fixed_objective"]:
             loss, gradient = self._evaluate(closure)
@@ -49,7 +52,7 @@ class SCG(torch.optim.Optimizer):
             state["loss"].copy_(loss)
             state["gradient"].copy_(gradient)
         for _ in range(group["max_iter"]):
-            point = self._iterate(closure, point, **state)
+            point = self._iterate(closure, loss_only, point, **state)
         self._move_to(point)
         return state["loss"].to(point.dtype, copy=True)
 
@@ -62,22 +65,30 @@ class SCG(torch.optim.Optimizer):
 
     def _iterate(
         self,
-        closure: Callable[[], Any],
+        closure: Closure,
+        loss_only: Closure | None,
         point: Tensor,
+        *,
         loss: Tensor,
         gradient: Tensor,
         direction: Tensor,
         damping: Tensor,
         successes: Tensor,
+        progress: Tensor,
     ) -> Tensor:
         """Return the next point, and update the state's tensors in place."""
         direction.copy_(torch.where(_dot(direction, gradient) < 0, direction, -gradient))
         slope, length_squared = _dot(direction, gradient), _dot(direction, direction)
+        rounding = torch.finfo(point.dtype).eps
 
-        # Netlab's 1e-4 drowns in float32 rounding, which grows with the size of the point.
-        probe = torch.finfo(point.dtype).eps ** 0.5 * (1 + _dot(point, point).sqrt()) / length_squared.sqrt()
-        self._move_to(point + probe.nan_to_num(posinf=0) * direction)
-        curvature = _dot(direction, self._evaluate(closure)[1] - gradient) / probe
+        if loss_only is None:  # Netlab's probe of 1e-4 drowns in float32 rounding, which grows with the point
+            probe = (rounding**0.5 * (1 + _dot(point, point).sqrt()) / length_squared.sqrt()).nan_to_num(posinf=0)
+            self._move_to(point + probe * direction)
+            curvature = _dot(direction, self._evaluate(closure)[1] - gradient) / probe
+        else:  # a difference of losses needs a probe about as long as a step
+            probe = (progress.maximum(rounding**0.5 * loss.abs()) / -slope).nan_to_num(posinf=0, neginf=0)
+            self._move_to(point + probe * direction)
+            curvature = 2 * (loss_only().double() - loss - probe * slope) / probe**2
 
         indefinite = curvature + damping * length_squared <= 0
         damped = damping * length_squared + torch.where(indefinite, 0, curvature)
@@ -92,7 +103,7 @@ class SCG(torch.optim.Optimizer):
         accepted = (ratio >= 0) & (trial_loss + trial_norm).isfinite()
         factor = torch.where(~accepted | (ratio < 0.25), 4.0, torch.where(ratio > 0.75, 0.5, 1.0))
         # At a minimum, rounding rejects every step. Raising λ for that would leave it useless for the next objective.
-        measurable = -size * slope > torch.finfo(point.dtype).eps * loss.abs()
+        measurable = -size * slope > rounding * loss.abs()
         damping.mul_(torch.where(measurable, factor, 0.5)).nan_to_num_(1).clamp_(*LAMBDA_LIMITS)
 
         successes.add_(accepted)
@@ -100,10 +111,11 @@ class SCG(torch.optim.Optimizer):
         conjugacy = torch.where(successes % len(point) == 0, 0, conjugacy)  # as many steps as dimensions: start afresh
         direction.copy_(torch.where(accepted, conjugacy * direction - trial_gradient, direction))
         gradient.copy_(torch.where(accepted, trial_gradient, gradient))
+        progress.copy_(torch.where(accepted, loss - trial_loss, progress / 4))
         loss.copy_(torch.where(accepted, trial_loss, loss))
         return torch.where(accepted, trial, point)
 
-    def _evaluate(self, closure: Callable[[], Any]) -> tuple[Tensor, Tensor]:
+    def _evaluate(self, closure: Closure) -> tuple[Tensor, Tensor]:
         with torch.enable_grad():
             loss = closure()
         gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self._params]

@@ -14,6 +14,7 @@ from layerwise import stopping
 from layerwise.errors import DivergedError
 from layerwise.noise import Noise
 from layerwise.optim.factory import build_optimizer, can_replay, set_rate
+from layerwise.optim.scg import SCG
 from layerwise.problem import Problem
 from layerwise.results import Phase, StageRecord
 from layerwise.rows import Index
@@ -31,6 +32,7 @@ class Batch(NamedTuple):
     inputs: Tensor
     targets: Tensor | None
     classes: Tensor | None
+    offsets: Tensor | None
     code_noise: Tensor | None
 
 
@@ -144,6 +146,7 @@ class Stage(LightningModule):
             self.noise.corrupt(inputs),
             self.targets(self.feed, index, inputs, rows),
             None if problem.train.classes is None else problem.train.classes[index],
+            None if problem.train.offsets is None else problem.train.offsets[index],
             self.recipe.code_noise * self.noise.normal(len(index), width) if self.recipe.code_noise else None,
         )
         return self._pushed(batch, self.recipe.adversarial) if self.recipe.adversarial else batch
@@ -178,6 +181,8 @@ class Stage(LightningModule):
             self._evaluations += 1
             return self.backward_pass(batch)
 
+        if isinstance(self.optimizer, SCG):
+            return self.optimizer.step(closure, loss_only=lambda: self.loss(batch))
         return torch.as_tensor(self.optimizer.step(closure))  # type: ignore[arg-type]
 
     def _step_for(self, epoch: int) -> Step:

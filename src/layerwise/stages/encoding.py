@@ -4,10 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.network import AnchoredLayer
+from layerwise.network import ACTIVATIONS, AnchoredLayer
 from layerwise.objectives import activity, crowding
 from layerwise.problem import Problem
 from layerwise.stages.base import Batch, Stage
+
+OFFSET_WEIGHT = 0.2
 
 
 def encode(stage: Stage, batch: Batch, *, use_labels: bool) -> tuple[Tensor, Tensor | float]:
@@ -16,8 +18,12 @@ def encode(stage: Stage, batch: Batch, *, use_labels: bool) -> tuple[Tensor, Ten
     penalty: Tensor | float = 0.0
     if use_labels and isinstance(last, AnchoredLayer) and stage.start < stage.depth and batch.classes is not None:
         hidden = network.encode(batch.inputs, stage.start, stage.depth - 1)
-        codes = last(hidden)
-        penalty = class_loss(stage.problem, last.membership(hidden), batch.classes) + crowding(last.anchors)
+        logits, offsets = last.membership(hidden), last.offsets(hidden)
+        # Membership learns from the labels alone, so that the decoder cannot bend it.
+        codes = ACTIVATIONS[last.activation](last.place(logits.detach(), offsets))
+        penalty = class_loss(stage.problem, logits, batch.classes) + crowding(last.anchors)
+        if batch.offsets is not None:
+            penalty = penalty + OFFSET_WEIGHT * functional.mse_loss(offsets, batch.offsets)
     else:
         codes = network.encode(batch.inputs, stage.start, stage.depth)
     if stage.record.phase == "pretrain" and (weight := sparsity_at(stage.problem, stage.depth)):

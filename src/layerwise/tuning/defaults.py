@@ -101,6 +101,7 @@ def _reconstructing(settings: Settings, survey: Survey, network: dict[str, Any])
     epochs = max(cheapness * 28 * (3000 / max(rows, 3000)) ** 0.36, 400 * batch_size / rows)
     # The more often each row is seen, the more of the batch is made up of new ones.
     novelty = min(1, max(0, (epochs * settings.effort - 8) / 20)) * min(1, (10_000 / rows) ** 0.5)
+    novelty *= not settings.distort
     asked = settings.protocol.finetune
     few, splices = (
         survey.recombination(network["bottleneck"]) if novelty and None in (asked.blend, asked.splice) else (0, 0)
@@ -121,7 +122,7 @@ def _separating(settings: Settings, survey: Survey) -> dict[str, Any]:
     recipe = {"epochs": epochs, "batch_size": batch_size, "code_noise": 0.05}
     if survey.classes_are_round:  # much noise and decay leave little but the linear solution
         noise = max(1.5 * survey.class_deviation, 0.3 * survey.centroid_gap)
-        return recipe | {"noise": noise, "optimizer": _adam(rate / 2, 600 * batch_size / (epochs * rows))}
+        return recipe | {"noise": noise, "optimizer": _adam(rate / 3, 600 * batch_size / (epochs * rows))}
     push = 0.06 * survey.margin / features**0.5
     return recipe | {"noise": 0.05 * survey.margin, "adversarial": push, "optimizer": _adam(rate, 0.1)}
 

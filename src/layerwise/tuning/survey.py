@@ -5,6 +5,7 @@ from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from layerwise.model import Scaler
 from layerwise.moments import Moments
@@ -57,6 +58,17 @@ class Survey:
         centroids = self.scaler(self.moments.class_means.float())
         return torch.cdist(centroids, centroids).fill_diagonal_(torch.inf).amin(1).median().item()
 
+    def places_within_classes(self, width: int) -> Tensor:
+        """Each row's standardised principal coordinates about its centroid. Without them a class is drawn as one dot."""
+        assert self.classes is not None
+        scaler, centroids = Scaler.of(self.scaler.center, self.scaler.spread), self.moments.class_means.float()
+        places = self.rows.sample(self._most_pca_rows)
+        differences = self.rows[places] - centroids[self.classes[places]] + scaler.center
+        pca = PCA.fit(Rows(differences, differences.device), scaler, width)
+        coordinates = self.rows.map(pca.encode, onto=self.rows.device) - pca.encode(centroids)[self.classes]
+        coordinates /= coordinates.square().mean(0).sqrt().clamp(min=1e-6)
+        return functional.pad(coordinates.clamp(-4, 4), (0, width - coordinates.shape[1]))
+
     def recombination(self, bottleneck: int) -> tuple[bool, bool]:
         """Whether rows are too few to cover the data, and whether a row spliced from two looks like a real one.
 
@@ -64,7 +76,7 @@ class Survey:
         """
         if len(self.rows) < 8:
             return False, False
-        sample = self.scaler(self.rows[self.rows.sample(MOST_PCA_ROWS)])
+        sample = self.scaler(self.rows[self.rows.sample(self._most_pca_rows)])
         sample = sample[torch.randperm(len(sample), generator=torch.Generator().manual_seed(0))]
         held, known = sample.tensor_split([len(sample) // 4])
         pca = PCA.fit(Rows(known, known.device), Scaler.of(known.mean(0), torch.ones_like(known[0])), bottleneck)
@@ -73,6 +85,10 @@ class Survey:
         spliced = pca.row_errors(torch.cat([held[:, :half], held.roll(1, 0)[:, half:]], 1)).mean()
         nearest = self._nearest(torch.arange(len(self.rows), device=self.rows.device)).square().mean()
         return bool(nearest > error), bool(spliced < 1.5 * error)
+
+    @property
+    def _most_pca_rows(self) -> int:
+        return min(MOST_PCA_ROWS, 8 * self.rows.block_size)
 
     def _nearest(self, kinds: Tensor) -> Tensor:
         """The distance from some rows to the nearest row of another kind."""
