@@ -8,9 +8,9 @@ from training_samples import table_of, trained
 
 from layerwise import CentroidClassifier, CentroidEncoder
 from layerwise.data.table import Table
-from layerwise.neighborhoods import local_centroids
-from layerwise.scoring.ranking import feature_shares
+from layerwise.run.ranking import feature_shares
 from layerwise.settings import Neighborhood
+from layerwise.training.neighborhoods import local_centroids
 
 
 def knn_error(encoder, values, labels, told=None):

@@ -4,8 +4,8 @@ from training_samples import table_of
 
 from layerwise.data.arms import draw_arms
 from layerwise.data.mnist import Mnist
+from layerwise.data.splitting import trials
 from layerwise.errors import InputError
-from layerwise.splitting import trials
 
 
 def test_chunks_are_balanced_and_their_training_halves_disjoint():

@@ -4,8 +4,8 @@ from scipy.stats import binomtest
 from sklearn.neighbors import KNeighborsClassifier
 from training_samples import table_of
 
-from layerwise.scoring.evidence import Predictions, error_interval, p_value, verdict
-from layerwise.splitting import trials
+from layerwise.data.splitting import trials
+from layerwise.run.evidence import Predictions, error_interval, p_value, verdict
 
 
 def cross_validated(values, labels, groups):

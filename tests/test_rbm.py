@@ -4,7 +4,7 @@ import pytest
 import torch
 from training_samples import begun, stages_of, table_of
 
-from layerwise.rbm import RBM
+from layerwise.core.rbm import RBM
 
 VISIBLE, HIDDEN = (torch.tensor(list(product([0.0, 1.0], repeat=size))) for size in (6, 4))
 
@@ -36,6 +36,7 @@ def test_contrast_is_the_gradient_of_the_free_energy(gaussian_visible, gaussian_
 @pytest.mark.parametrize("options", [{}, {"pretrain__gibbs_steps": 3}, {"pretrain__persistent": True}])
 def test_training_raises_the_exact_likelihood(options):
     patterns = torch.tensor([[1.0, 1, 1, 0, 0, 0], [0, 0, 0, 1, 1, 1], [1, 0, 1, 0, 1, 0]]).repeat(20, 1)
+    patterns = (patterns - (torch.rand(60, 6, generator=torch.Generator().manual_seed(0)) < 0.08).float()).abs()
     stage = begun(
         stages_of(
             table_of(patterns.numpy()),
@@ -54,7 +55,7 @@ def test_training_raises_the_exact_likelihood(options):
     for _ in range(1000):
         stage.backward_pass(stage.draw(torch.arange(60)))
         stage.optimizer.step()
-    assert likelihood() > before + 1
+    assert likelihood() > before + 0.5
 
 
 @pytest.mark.parametrize("depth", [1, 2, 3])

@@ -7,7 +7,7 @@ import pytest
 import torch
 from training_samples import same_weights, sse, trained
 
-from layerwise.checkpoint import Checkpoint
+from layerwise.training.checkpoint import Checkpoint
 
 RECIPES = {
     "freeze": {"pretrain": "freeze", "effort": 0.3, "distort": True},

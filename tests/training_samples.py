@@ -4,11 +4,11 @@ import numpy as np
 import torch
 
 from layerwise.data.table import Table
-from layerwise.plan import plan
-from layerwise.pose import pose
 from layerwise.presets import compose
-from layerwise.start import initialise
-from layerwise.training import train
+from layerwise.training.fit import train
+from layerwise.training.plan import plan
+from layerwise.training.pose import pose
+from layerwise.training.start import initialise
 
 SMALL = {"network.hidden": [24, 12], "network.bottleneck": 4, "effort": 0.1, "device": "cpu"}
 

@@ -1,4 +1,4 @@
-# Our best. layerwise/defaults.py decides each null from the data; see docs/methods.md.
+# Our best. layerwise/tuning/defaults.py decides each null from the data; see docs/methods.md.
 name: tuned
 init: fan_in_normal
 informed_start: true

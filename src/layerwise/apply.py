@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from pydantic import TypeAdapter
 
+from layerwise.core.model import Model
+from layerwise.core.refine import refined_codes
 from layerwise.data.file import File
 from layerwise.data.source import Source
 from layerwise.data.sources import AnySource
 from layerwise.errors import InputError
 from layerwise.files import atomically
-from layerwise.model import Model
-from layerwise.refine import refined_codes
 from layerwise.report.escape import spreadsheet_text
 
 

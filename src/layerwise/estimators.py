@@ -11,11 +11,11 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from layerwise.core.model import Model
+from layerwise.core.refine import refined_codes
 from layerwise.data.table import Matrix, Table
 from layerwise.errors import InputError
-from layerwise.model import Model
 from layerwise.parameters import KEYS, plain
-from layerwise.refine import refined_codes
 
 AS_ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float32}
 
@@ -31,9 +31,9 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     verbose: bool
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        from layerwise.pace import Pace, printing
         from layerwise.presets import compose
-        from layerwise.training import train
+        from layerwise.training.fit import train
+        from layerwise.training.pace import Pace, printing
 
         given = {
             KEYS[name]: plain(value) for name, value in self.get_params().items() if name in KEYS and value is not None

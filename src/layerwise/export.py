@@ -8,9 +8,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from layerwise.core.model import Model
 from layerwise.errors import InputError, import_extra
 from layerwise.files import atomically
-from layerwise.model import Model
 
 
 class _Outputs(nn.Module):

@@ -12,6 +12,7 @@ RESULT = "result.json"
 MODEL = "model.safetensors"
 VIEWS = "views.json"
 FAILURE = "failure.txt"
+SIGNIFICANCE = 0.05
 
 Phase = Literal["pretrain", "finetune", "softmax", "classifier"]
 

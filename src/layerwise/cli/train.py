@@ -98,7 +98,7 @@ def _report(directory: Path, runs: list[Run]) -> None:
     if len(runs) == 1:
         print(f"Run:    {folders[0]}\nReport: {write_report(folders[0])}", flush=True)
     else:
-        print(f"Runs:   {directory}\nReport: {write_report(directory, folders)}", flush=True)
+        print(f"Runs:   {directory}\nReport: {write_report(directory, [run.folder for run in runs])}", flush=True)
 
 
 def _list_failures(runs: list[Run]) -> None:

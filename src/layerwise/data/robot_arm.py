@@ -19,6 +19,7 @@ class RobotArm(Source):
 
     def load(self) -> Dataset:
         from layerwise.data.arms import draw_arms
+        from layerwise.data.table import Dataset
 
         arms = draw_arms(self.rows, self.size, self.split_seed)
         tenth = self.rows // 10

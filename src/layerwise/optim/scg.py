@@ -18,7 +18,7 @@ Closure = Callable[[], Any]
 
 
 class SCG(torch.optim.Optimizer):
-    """Use it like `torch.optim.LBFGS`: `step` takes a closure that clears the gradients, runs backward and returns the loss.
+    """Like `torch.optim.LBFGS`, it steps on a closure that clears the gradients, runs backward and returns the loss.
 
     The closure must give the same loss for the same parameters within a step, so draw noise outside it. A step makes
     `max_iter` iterations, never raises the loss, and returns the loss that it ends with. Set `fixed_objective` if the

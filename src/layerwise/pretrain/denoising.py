@@ -6,9 +6,9 @@ from typing import Literal
 from pydantic import NonNegativeFloat
 
 from layerwise.errors import InputError
-from layerwise.problem import Problem
 from layerwise.stages.autoencoder import ShallowStage
 from layerwise.stages.base import Stage
+from layerwise.stages.problem import Problem
 
 
 def denoising(

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from layerwise.problem import Problem
 from layerwise.stages.autoencoder import TargetStage
 from layerwise.stages.base import Stage
+from layerwise.stages.problem import Problem
 
 
 def freeze(problem: Problem, depth: int) -> Iterator[Stage]:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from layerwise.problem import Problem
-
 from layerwise.stages.base import Stage
+from layerwise.stages.problem import Problem
 
 
 def none(problem: Problem, depth: int) -> Iterator[Stage]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from pydantic import PositiveInt
 
-from layerwise.problem import Problem
-from layerwise.stages.boltzmann import RBMStage
 from layerwise.stages.base import Stage
+from layerwise.stages.boltzmann import RBMStage
+from layerwise.stages.problem import Problem
 
 
 def rbm(problem: Problem, depth: int, gibbs_steps: PositiveInt, persistent: bool) -> Iterator[Stage]:

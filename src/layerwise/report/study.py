@@ -39,7 +39,8 @@ class Run:
         self.folder = folder
         self.result = result = Result.read(folder)
         self.options = dict(flattened({key: value for key, value in result.config.items() if key not in IGNORED}))
-        self.options[CODE_VERSION] = result.fingerprints.code
+        # A user's own method is compared with ours, though it adds its module to the fingerprint.
+        self.options[CODE_VERSION], _, self.options["pretrain.version"] = result.fingerprints.code.partition("+")
         # A run on all the rows is no replicate of a run on a chunk.
         self.options["data.chunked"] = json.dumps(isinstance(self.options.get("data.chunk"), int))
         evaluations = sum(stage.gradient_evaluations for stage in result.stages)

@@ -9,7 +9,8 @@ from layerwise.report.metrics import COST, P_VALUE, SECONDS, SECTIONS, Heading, 
 from layerwise.report.study import Condition, Run, Study, read_study
 from layerwise.report.tables import TextTable, collapse_remark, ungrouped
 
-MOST_RUN_ROWS = 40
+MOST_RUN_ROWS = 40from layerwise.results import SIGNIFICANCE
+
 TOP_FEATURES = 10
 
 
@@ -87,6 +88,6 @@ def _mean_and_spread(condition: Condition, columns: dict[str, Heading]) -> list[
 
 def _findings(run: Run) -> list[str]:
     findings = [run.result.verdict] if run.result.verdict else []
-    if run.result.ranking:
+    if run.result.ranking and run.metrics.get("test/p_value", 0) <= SIGNIFICANCE:  # otherwise it ranks noise
         findings.append(f"Strongest features: {', '.join(list(run.result.ranking)[:TOP_FEATURES])}.")
     return findings

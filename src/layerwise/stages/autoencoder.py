@@ -4,16 +4,16 @@ from collections.abc import Iterable
 
 from torch import Tensor, nn
 
+from layerwise.core.model import squared_distances
+from layerwise.core.objectives import reconstruction_loss
+from layerwise.core.rows import Index
 from layerwise.errors import InputError
-from layerwise.model import squared_distances
-from layerwise.objectives import reconstruction_loss
-from layerwise.problem import Problem
 from layerwise.results import Phase
-from layerwise.rows import Index
 from layerwise.settings import Recipe
 from layerwise.stages.base import Batch, Stage
 from layerwise.stages.encoding import encode
 from layerwise.stages.feed import Feed
+from layerwise.stages.problem import Problem
 
 
 class TargetStage(Stage):

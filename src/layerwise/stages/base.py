@@ -10,17 +10,17 @@ from lightning import LightningModule
 from torch import Tensor, nn
 from torch.nn import functional
 
-from layerwise import stopping
+from layerwise.core import stopping
+from layerwise.core.noise import Noise
+from layerwise.core.rows import Index
 from layerwise.errors import DivergedError
-from layerwise.noise import Noise
 from layerwise.optim.factory import build_optimizer, can_replay, set_rate
 from layerwise.optim.scg import SCG
-from layerwise.problem import Problem
 from layerwise.results import Phase, StageRecord
-from layerwise.rows import Index
 from layerwise.settings import Recipe
 from layerwise.stages.budget import Budget
 from layerwise.stages.feed import Feed
+from layerwise.stages.problem import Problem
 from layerwise.stages.replay import Replay, Step
 
 WATCHED_SHARE = 0.1  # validation that no rule needs uses this many rows for each that is trained on

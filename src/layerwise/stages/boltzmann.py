@@ -3,17 +3,17 @@
 import torch
 from torch import Tensor
 
+from layerwise.core.model import squared_distances
+from layerwise.core.moments import Moments
+from layerwise.core.objectives import activity
+from layerwise.core.rbm import RBM
+from layerwise.core.rows import Index, Rows
 from layerwise.errors import InputError
-from layerwise.model import squared_distances
-from layerwise.moments import Moments
-from layerwise.objectives import activity
-from layerwise.problem import Problem
-from layerwise.rbm import RBM
-from layerwise.rows import Index, Rows
 from layerwise.settings import Activation
 from layerwise.stages.base import Batch, Stage
 from layerwise.stages.encoding import sparsity_at
 from layerwise.stages.feed import Feed
+from layerwise.stages.problem import Problem
 
 SAMPLED_ROWS = 2000  # for the visible units' mean and spread
 # An RBM unit with input a and mean p is the network's unit with input a / k and output k p - (k - 1).

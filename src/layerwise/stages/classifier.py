@@ -4,12 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.moments import Moments
-from layerwise.problem import Problem
-from layerwise.rows import Index, Rows
+from layerwise.core.moments import Moments
+from layerwise.core.rows import Index, Rows
 from layerwise.stages.base import Batch, Stage
 from layerwise.stages.encoding import class_loss, encode
 from layerwise.stages.feed import Feed
+from layerwise.stages.problem import Problem
 
 
 class ClassifierStage(Stage):

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.network import ACTIVATIONS, AnchoredLayer
-from layerwise.objectives import activity, crowding
-from layerwise.problem import Problem
+from layerwise.core.network import ACTIVATIONS, AnchoredLayer
+from layerwise.core.objectives import activity, crowding
 from layerwise.stages.base import Batch, Stage
+from layerwise.stages.problem import Problem
 
 OFFSET_WEIGHT = 0.2
 

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from layerwise.model import Model
-from layerwise.problem import Split
-from layerwise.rows import Index, Rows
+from layerwise.core.model import Model
+from layerwise.core.rows import Index, Rows
+from layerwise.stages.problem import Split
 
 CACHE_VALUES = 2**26  # codes are kept if they take no more than this, or than the dense rows themselves
 

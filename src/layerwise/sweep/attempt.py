@@ -32,7 +32,7 @@ def attempt(run: Run, *, wait: bool) -> Outcome:
         _remove_half_written_files(run)
         try:
             listener = _StatusWriter(run)
-            from layerwise.job import execute
+            from layerwise.run.job import execute
 
             execute(run.config, run.folder, run.fingerprints, listener)
         except (InputError, DivergedError) as error:

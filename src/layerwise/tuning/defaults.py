@@ -76,7 +76,7 @@ def _units(settings: Settings, survey: Survey) -> dict[str, Any]:
 
 
 def _recipes(settings: Settings, survey: Survey, network: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    clean = dict.fromkeys(("blend", "splice", "mask", "noise", "adversarial", "code_noise"), 0.0)
+    clean: dict[str, Any] = dict.fromkeys(("blend", "splice", "mask", "noise", "adversarial", "code_noise"), 0.0)
     separating = clean | _separating(settings, survey) if settings.supervised else clean
     final = clean | _reconstructing(settings, survey, network) if settings.target == "input" else separating
     briefly = clean | {key: final[key] for key in ("batch_size", "optimizer")} | {"epochs": final["epochs"] / 12}

@@ -12,9 +12,9 @@ from scipy.special import fdtrc
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.model import Scaler
-from layerwise.moments import Moments
-from layerwise.rows import Rows
+from layerwise.core.model import Scaler
+from layerwise.core.moments import Moments
+from layerwise.core.rows import Rows
 
 FOLDS = 5
 MOST_ROWS, MOST_VALUES, ENOUGH_HELD_OUT = 1500, 2**23, 300

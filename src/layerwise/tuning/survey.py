@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.model import Scaler
-from layerwise.moments import Moments
-from layerwise.pca import PCA
-from layerwise.rows import Rows
+from layerwise.core.model import Scaler
+from layerwise.core.moments import Moments
+from layerwise.core.pca import PCA
+from layerwise.core.rows import Rows
 from layerwise.settings import Scaling
 from layerwise.tuning.metric import learn_scaler
 
@@ -59,7 +59,7 @@ class Survey:
         return torch.cdist(centroids, centroids).fill_diagonal_(torch.inf).amin(1).median().item()
 
     def places_within_classes(self, width: int) -> Tensor:
-        """Each row's standardised principal coordinates about its centroid. Without them a class is drawn as one dot."""
+        """Each row's standardised principal coordinates about its centroid. Without them a class is one dot."""
         assert self.classes is not None
         scaler, centroids = Scaler.of(self.scaler.center, self.scaler.spread), self.moments.class_means.float()
         places = self.rows.sample(self._most_pca_rows)

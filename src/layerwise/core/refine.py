@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from layerwise.model import Model, squared_distances
-from layerwise.network import ACTIVATIONS
+from layerwise.core.model import Model, squared_distances
+from layerwise.core.network import ACTIVATIONS
 
 FIRST_STEP = 0.1  # in the units of the code's sensitivity; see _step_sizes
 

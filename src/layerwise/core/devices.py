@@ -24,8 +24,8 @@ def check_room(device: torch.device, weights: int, activations: int) -> None:
     total = torch.cuda.mem_get_info(device)[1] if device.type == "cuda" else psutil.virtual_memory().total
     if needed > total:
         raise InputError(
-            f"Training {weights:,} weights on batches of this size needs about {needed / 1e9:.0f} GB, and the {device.type} "
-            f"has {total / 1e9:.0f} GB. Narrow network.hidden or network.bottleneck, or use smaller batches."
+            f"Training {weights:,} weights on batches of this size needs about {needed / 1e9:.0f} GB, and "
+            f"the {device.type} has {total / 1e9:.0f} GB. Narrow the network, or use smaller batches."
         )
 
 

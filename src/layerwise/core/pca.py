@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from layerwise.model import Scaler, squared_distances
-from layerwise.rows import Rows
+from layerwise.core.model import Scaler, squared_distances
+from layerwise.core.rows import Rows
 
 SPARE_DIRECTIONS = 20
 PASSES = 5

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torchmetrics.functional.classification import multiclass_accuracy
 
+from layerwise.core.model import Model, Scaler, squared_distances
+from layerwise.core.pca import PCA
+from layerwise.core.refine import refined_codes
+from layerwise.core.rows import Rows
+from layerwise.data.labels import class_numbers
 from layerwise.data.table import Table
-from layerwise.labels import class_numbers
-from layerwise.model import Model, Scaler, squared_distances
-from layerwise.pca import PCA
-from layerwise.refine import refined_codes
-from layerwise.rows import Rows
-from layerwise.training import Training
+from layerwise.training.fit import Training
 from layerwise.tuning.survey import shared_scaler
 
 NEIGHBOURS = 5

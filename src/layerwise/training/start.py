@@ -4,13 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layerwise.model import Model
-from layerwise.moments import Moments
-from layerwise.network import AnchoredLayer, Shortcut
-from layerwise.objectives import crowding
-from layerwise.pca import PCA
-from layerwise.problem import Problem
-from layerwise.rows import CPU
+from layerwise.core.model import Model
+from layerwise.core.moments import Moments
+from layerwise.core.network import AnchoredLayer, Shortcut
+from layerwise.core.objectives import crowding
+from layerwise.core.pca import PCA
+from layerwise.core.rows import CPU
+from layerwise.stages.problem import Problem
 
 SPREADING_STEPS = 50
 

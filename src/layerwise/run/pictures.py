@@ -7,13 +7,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from layerwise.core.model import Model
 from layerwise.data.table import Table
 from layerwise.files import atomically
-from layerwise.model import Model
-from layerwise.orchestrator import Orchestrator
 from layerwise.report.sheets import image_grid, image_sheet
 from layerwise.results import Result, Views
 from layerwise.stages.base import Stage
+from layerwise.training.orchestrator import Orchestrator
 
 EXAMPLES, FILTERS, PLANE_SIDE = 12, 100, 15
 FILTER_EPOCHS = (1, 10)  # as in the report's figures 10 to 15

@@ -5,10 +5,10 @@ from functools import cache
 
 import torch
 
-from layerwise.orchestrator import Orchestrator
 from layerwise.progress import Listener, Progress
 from layerwise.stages.autoencoder import TargetStage
 from layerwise.stages.base import Stage
+from layerwise.training.orchestrator import Orchestrator
 
 STEP_SECONDS = {"cpu": 1e-3, "cuda": 3e-4}  # apart from its matrix products
 WORTH_SAYING_SECONDS = 60

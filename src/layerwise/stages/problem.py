@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from layerwise.model import Model
-from layerwise.moments import Moments
-from layerwise.network import Network
-from layerwise.rows import Index, Rows
+from layerwise.core.model import Model
+from layerwise.core.moments import Moments
+from layerwise.core.network import Network
+from layerwise.core.rows import Index, Rows
 from layerwise.settings import Settings
 
 

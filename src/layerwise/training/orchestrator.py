@@ -14,13 +14,13 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch import Tensor
 
-from layerwise.checkpoint import Checkpoint
-from layerwise.plan import plan
-from layerwise.problem import Problem
 from layerwise.results import Phase, StageRecord
 from layerwise.stages.base import Stage
 from layerwise.stages.feed import Feed
-from layerwise.start import seeded
+from layerwise.stages.problem import Problem
+from layerwise.training.checkpoint import Checkpoint
+from layerwise.training.plan import plan
+from layerwise.training.start import seeded
 
 SNAPSHOTS: tuple[Phase, ...] = ("pretrain", "softmax")  # the weights after these are scored too
 

@@ -1,11 +1,11 @@
-"""Which features drive the separation: expected gradients of the code, along paths between rows of different classes."""
+"""Which features drive the separation: expected gradients of the code, on paths between rows of two classes."""
 
 import torch
 from torch import Tensor
 
-from layerwise.moments import Moments
-from layerwise.problem import Problem
-from layerwise.rows import Rows
+from layerwise.core.moments import Moments
+from layerwise.core.rows import Rows
+from layerwise.stages.problem import Problem
 
 PATHS = 4096
 

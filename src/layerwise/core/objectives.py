@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.network import ACTIVATIONS
+from layerwise.core.network import ACTIVATIONS
 from layerwise.settings import Activation, Loss
 
 

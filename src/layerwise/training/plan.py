@@ -7,11 +7,11 @@ from pydantic import ConfigDict, ValidationError, validate_call
 
 from layerwise.errors import InputError
 from layerwise.optim.factory import build_optimizer
-from layerwise.problem import Problem
 from layerwise.schema import one_line
 from layerwise.stages.autoencoder import TargetStage
 from layerwise.stages.base import Stage
 from layerwise.stages.classifier import ClassifierStage
+from layerwise.stages.problem import Problem
 
 
 def plan(problem: Problem) -> list[Stage]:

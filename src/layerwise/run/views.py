@@ -5,11 +5,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from layerwise.core.model import Scaler
+from layerwise.core.pca import PCA
+from layerwise.core.rows import Rows
 from layerwise.data.table import Table
-from layerwise.model import Scaler
-from layerwise.pca import PCA
 from layerwise.results import Points, View
-from layerwise.rows import Rows
 
 MOST_POINTS = 2500
 

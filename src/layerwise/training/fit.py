@@ -9,16 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layerwise.checkpoint import Checkpoint
+from layerwise.core.devices import choose_device
+from layerwise.core.model import Model
 from layerwise.data.table import Table
-from layerwise.devices import choose_device
-from layerwise.model import Model
-from layerwise.orchestrator import Orchestrator, Watcher
-from layerwise.pose import pose
-from layerwise.problem import Problem
 from layerwise.results import Phase, StageRecord
 from layerwise.settings import Settings
-from layerwise.start import initialise
+from layerwise.stages.problem import Problem
+from layerwise.training.checkpoint import Checkpoint
+from layerwise.training.orchestrator import Orchestrator, Watcher
+from layerwise.training.pose import pose
+from layerwise.training.start import initialise
 
 
 @dataclass(frozen=True)

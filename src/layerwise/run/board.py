@@ -8,9 +8,9 @@ from PIL import Image
 from tensorboard.plugins.hparams import summary_v2
 from torch.utils.tensorboard import SummaryWriter
 
-from layerwise.orchestrator import Orchestrator
 from layerwise.results import Points, Result, StageRecord
 from layerwise.stages.base import Stage
+from layerwise.training.orchestrator import Orchestrator
 
 
 class Board:

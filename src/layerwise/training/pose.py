@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from layerwise.core.devices import check_room
+from layerwise.core.model import Card, Model, Scaler
+from layerwise.core.moments import Moments
+from layerwise.core.network import Architecture
+from layerwise.core.rows import Rows
+from layerwise.data.labels import class_numbers, classes_of
+from layerwise.data.splitting import hold_out
 from layerwise.data.table import Table
-from layerwise.devices import check_room
 from layerwise.errors import InputError
-from layerwise.labels import class_numbers, classes_of
-from layerwise.model import Card, Model, Scaler
-from layerwise.moments import Moments
-from layerwise.neighborhoods import local_centroids
-from layerwise.network import Architecture
-from layerwise.problem import Problem, Split
-from layerwise.rows import Rows
 from layerwise.settings import Settings
-from layerwise.splitting import hold_out
+from layerwise.stages.problem import Problem, Split
+from layerwise.training.neighborhoods import local_centroids
 from layerwise.tuning.defaults import default_scaling, resolve
 from layerwise.tuning.survey import Survey
 

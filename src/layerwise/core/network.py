@@ -73,7 +73,7 @@ class AnchoredLayer(Layer):
     """A code layer that adds to each code the anchor of the row's likely class.
 
     Two linear outputs cannot keep dozens of classes apart. With anchors the layer decides the class among as many
-    outputs as there are classes, the decoder's error arranges the anchors, and a bounded offset places a row within one.
+    outputs as there are classes, the decoder's error arranges the anchors, and an offset places a row near one.
     """
 
     def __init__(self, inputs: int, outputs: int, activation: Activation, classes: int, reach: float) -> None:

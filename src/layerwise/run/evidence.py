@@ -5,9 +5,10 @@ from statistics import NormalDist
 
 import numpy as np
 
+from layerwise.results import SIGNIFICANCE
+
 PERMUTATIONS = 999
 MOST_CELLS = 3000  # plenty to reach the smallest p-value; more only cost time
-SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,8 @@ def p_value(held: Predictions, seed: int) -> float:
 
 def verdict(error: float, interval: tuple[float, float], chance: float, p: float) -> str:
     figures = (
-        f"On held-out rows the error is {error:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%}), where always "
-        f"guessing the largest class gives {chance:.1%}; the permutation test gives p = {p:.3f}"
+        f"On held-out rows the error is {error:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%}), where "
+        f"always guessing the largest class gives {chance:.1%}; the permutation test gives p = {p:.3f}"
     )
     if p > SIGNIFICANCE:
         return f"{figures}, so there is no evidence of separation."

@@ -7,28 +7,27 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-
-from layerwise.board import Board
-from layerwise.checkpoint import Checkpoint
 from layerwise.config import RunConfig
+from layerwise.core.devices import describe
+from layerwise.data.labels import class_numbers, classes_of
 from layerwise.data.loading import load_dataset
+from layerwise.data.splitting import trials
 from layerwise.data.table import Dataset, Table
-from layerwise.devices import describe
 from layerwise.files import atomically
-from layerwise.labels import class_numbers, classes_of
-from layerwise.orchestrator import Watcher
-from layerwise.pace import Pace
 from layerwise.parameters import parameters_of
-from layerwise.pictures import EarlyFilters, draw_model, draw_result
 from layerwise.progress import Listener, Progress
 from layerwise.results import MODEL, VIEWS, Fingerprints, Result, Views
-from layerwise.scoring.ranking import feature_shares
-from layerwise.scoring.scores import Scores
-from layerwise.scoring.trial import Trial
-from layerwise.scoring.views import view
+from layerwise.run.board import Board
+from layerwise.run.pictures import EarlyFilters, draw_model, draw_result
+from layerwise.run.ranking import feature_shares
+from layerwise.run.scores import Scores
+from layerwise.run.trial import Trial
+from layerwise.run.views import view
 from layerwise.settings import Settings
-from layerwise.splitting import trials
-from layerwise.training import Training, train
+from layerwise.training.checkpoint import Checkpoint
+from layerwise.training.fit import Training, train
+from layerwise.training.orchestrator import Watcher
+from layerwise.training.pace import Pace
 
 LIBRARIES = ("layerwise", "torch", "lightning", "numpy")
 MOST_RANKED = 100

@@ -1,0 +1,1 @@
+"""The network and its mathematics, in plain torch."""
