@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/python -m src.train +experiment=sae_freeze_chunks -m
 
 test: .venv/tested
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2
 
 lint: .venv/tested
 	$(BIN)/ruff check .

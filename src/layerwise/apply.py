@@ -13,21 +13,19 @@ from layerwise.data.file import File
 from layerwise.data.source import Source
 from layerwise.data.sources import AnySource
 from layerwise.errors import InputError
-from layerwise.files import atomically
+from layerwise.files import atomically, check_output
 from layerwise.report.escape import spreadsheet_text
+from layerwise.results import MODEL
 
 
 @torch.no_grad()
-def apply(run: Path, file: Path, output: Path, refine: int = 0) -> list[str]:
+def apply(run: Path, file: Path, output: Path, refine: int = 0) -> None:
     """Write each row's id and code, its label if the model classifies, and its error if the model is an autoencoder."""
     model = Model.load(run)
     card = model.card
     if refine and card.target != "input":
         raise InputError(f"--refine improves an autoencoder's codes, and this model has target={card.target}.")
-    if not output.parent.is_dir() or output.is_dir():
-        raise InputError(f"{output} cannot be written: give a file's name in a folder that exists.")
-    if output.exists() and file.exists() and output.samefile(file):
-        raise InputError(f"{output} is the input file: choose another name for the output.")
+    check_output(output, inputs=[run, run / MODEL, file])
     source: Source = TypeAdapter(AnySource).validate_python(card.source) if card.source else File(path=file)
     table = source.load_new(file, card.features or [f"x{place}" for place in range(card.architecture.encoder[0])])
 
@@ -49,4 +47,3 @@ def apply(run: Path, file: Path, output: Path, refine: int = 0) -> list[str]:
             if card.target == "input":
                 columns.append([f"{error:.7g}" for error in model.row_errors(values, codes).tolist()])
             writer.writerows(zip(*columns, strict=True))
-    return [f"Wrote {len(table):,} rows to {output}."]

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from layerwise.core.model import Model
-from layerwise.errors import InputError, import_extra
-from layerwise.files import atomically
+from layerwise.errors import import_extra
+from layerwise.files import atomically, check_output
+from layerwise.results import MODEL
 
 
 class _Outputs(nn.Module):
@@ -34,8 +35,7 @@ def export_onnx(run: Path, output: Path) -> None:
     """The input `rows` is in the file's own units. The graph's metadata lists the features and classes in order."""
     onnx = import_extra("onnx", "onnx")
     import_extra("onnxscript", "onnx")
-    if not output.parent.is_dir() or output.is_dir():
-        raise InputError(f"{output} cannot be written: give a file's name in a folder that exists.")
+    check_output(output, inputs=[run, run / MODEL])
     module = _Outputs(Model.load(run)).eval()
     card = module.model.card
     example = torch.ones(2, card.architecture.encoder[0])

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from layerwise.errors import InputError
+
 
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
@@ -18,3 +20,10 @@ def atomically(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def check_output(output: Path, inputs: list[Path]) -> None:
+    if not output.parent.is_dir() or output.is_dir():
+        raise InputError(f"{output} cannot be written: give a file's name in a folder that exists.")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is an input of this command: choose another name for the output.")

@@ -40,7 +40,8 @@ def _train(args: argparse.Namespace) -> int:
 def _apply(args: argparse.Namespace) -> None:
     from layerwise.apply import apply
 
-    print(*apply(args.run, args.file, args.output, args.refine), f"Wrote {args.output}", sep="\n")
+    apply(args.run, args.file, args.output, args.refine)
+    print(f"Wrote {args.output}")
 
 
 def _export(args: argparse.Namespace) -> None:

@@ -32,4 +32,5 @@ def check_room(device: torch.device, weights: int, activations: int) -> None:
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    return f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
+    threads, name = torch.get_num_threads(), torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    return f"{name} CPU, {threads} thread{'s' * (threads > 1)}"

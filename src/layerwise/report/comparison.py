@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
 
-from layerwise.report.inference import ALPHA, holm, paired_p_value
+from layerwise.report.inference import SIGNIFICANCE, holm, paired_p_value
 from layerwise.report.metrics import ACCURACY, HEADLINES, written
 from layerwise.report.study import Condition, Study, Value, split_by
 from layerwise.report.tables import flagged
@@ -41,7 +41,7 @@ class Comparison:
             return f"No methods are compared here{self._range()}."
         if not self.pairs:
             return f"No difference is shown: a test needs two seeds or chunks that the methods share{self._range()}."
-        if not any(pair.p_value < ALPHA for pair in self.pairs):
+        if not any(pair.p_value < SIGNIFICANCE for pair in self.pairs):
             return f"No difference in {measure} is shown between the methods (paired t-tests, Holm-corrected, at 5%)."
         if len(self.contests) == 1:
             return self._outcome(self.contests[0])
@@ -79,7 +79,9 @@ class Comparison:
         """The rivals to which no chain of significant wins leads."""
         reached, newest = {leader}, {leader}
         while newest:
-            newest = {pair.worse for pair in self.pairs if pair.better in newest and pair.p_value < ALPHA} - reached
+            newest = {
+                pair.worse for pair in self.pairs if pair.better in newest and pair.p_value < SIGNIFICANCE
+            } - reached
             reached |= newest
         return [rival for rival in rivals if rival not in reached]
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import PercentFormatter
 
+from layerwise.data.readers.recording import standard_montage
 from layerwise.errors import import_extra
 from layerwise.report.canvas import new_figure, panels, save, set_title
 from layerwise.report.embedding import draw_embedding
@@ -65,9 +66,7 @@ def draw_scalp_maps(channels: list[str], variances: dict[str, np.ndarray], path:
 
 def _electrodes(channels: list[str]) -> Any:
     mne = import_extra("mne", "eeg")
-    # MNE has renamed its standard_1020 montage.
-    name = "colin27_1020" if "colin27_1020" in mne.channels.get_builtin_montages() else "standard_1020"
-    montage = mne.channels.make_standard_montage(name)
+    montage = standard_montage()
     spelling = {electrode.lower(): electrode for electrode in montage.ch_names}
     electrodes = [spelling.get(channel.strip(". ").lower()) for channel in channels]
     if None in electrodes or len(set(electrodes)) < max(len(channels), FEWEST_ELECTRODES):

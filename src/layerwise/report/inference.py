@@ -5,14 +5,14 @@ from statistics import fmean, stdev
 
 from scipy.special import stdtr, stdtrit  # scipy.stats takes three times as long to import
 
-ALPHA = 0.05
+from layerwise.results import SIGNIFICANCE
 
 
 def half_interval(values: list[float]) -> float:
     """Half the width of the mean's 95% interval; NaN for a single value."""
     if len(values) < 2:
         return math.nan
-    return float(stdtrit(len(values) - 1, 1 - ALPHA / 2)) * stdev(values) / math.sqrt(len(values))
+    return float(stdtrit(len(values) - 1, 1 - SIGNIFICANCE / 2)) * stdev(values) / math.sqrt(len(values))
 
 
 def paired_p_value(differences: list[float]) -> float:

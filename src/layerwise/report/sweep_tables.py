@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from layerwise.report.comparison import Comparison
-from layerwise.report.inference import ALPHA, half_interval
+from layerwise.report.inference import SIGNIFICANCE, half_interval
 from layerwise.report.metrics import COST, HEADLINES, P_VALUE, Heading, is_fraction, written
 from layerwise.report.published import quotes_for
 from layerwise.report.study import Study
@@ -42,7 +42,7 @@ def paired_table(comparison: Comparison) -> TextTable:
             str(len(pair.differences)),
             _estimate(metric, pair.differences),
             written(P_VALUE, pair.p_value),
-            "yes" if pair.p_value < ALPHA else "no",
+            "yes" if pair.p_value < SIGNIFICANCE else "no",
         ]
         for pair in comparison.pairs
     ]

@@ -1,0 +1,38 @@
+"""Clocks and table rows."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+
+def timed(work: Callable[..., Any], *arguments: Any, repeats: int = 1) -> tuple[float, Any]:
+    """The shortest of `repeats` times, and the last result."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        result = work(*arguments)
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - began)
+    return min(times), result
+
+
+def header(*titles: str) -> str:
+    return f"{row(*titles)}\n{row(*['---'] * len(titles))}"
+
+
+def row(*cells: object) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def seconds(value: float) -> str:
+    return f"{value:.3g} s" if value >= 0.1 else f"{1000 * value:.3g} ms"
+
+
+RACE = header("Work", "Peer", "Peer's time", "Ours", "Ratio", "Target")
+
+
+def race(work: str, peer: str, theirs: float, ours: float, target: str) -> str:
+    return row(work, peer, seconds(theirs), seconds(ours), f"{theirs / ours:.1f}×", target)
