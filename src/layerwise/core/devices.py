@@ -32,5 +32,5 @@ def check_room(device: torch.device, weights: int, activations: int) -> None:
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    threads, name = torch.get_num_threads(), torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    threads, name = torch.get_num_threads(), f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()}"
     return f"{name} CPU, {threads} thread{'s' * (threads > 1)}"

@@ -17,9 +17,7 @@ def reconstruction_loss(affine: Tensor, targets: Tensor, activation: Activation,
 
 def crowding(anchors: Tensor) -> Tensor:
     """Zero once all anchors are at least 1 apart. Classes with like centroids would otherwise share a place."""
-    lengths = anchors.square().sum(1)
-    distances = (lengths[:, None] + lengths - 2 * anchors @ anchors.T).clamp(min=1e-8).sqrt()
-    return torch.relu(1 - distances).square().triu(1).sum()
+    return torch.relu(1 - torch.pdist(anchors)).square().sum()
 
 
 def activity(codes: Tensor) -> Tensor:

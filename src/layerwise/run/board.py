@@ -34,7 +34,8 @@ class Board:
     def add_embedding(self, points: Points) -> None:
         labels = points.labels or [""] * len(points.ids)
         metadata = [[" ".join(text.split()) for text in row] for row in zip(labels, points.ids, strict=True)]
-        self.writer.add_embedding(np.array(points.codes), metadata, tag="held_out", metadata_header=["label", "id"])
+        codes = np.pad(points.codes, [(0, 0), (0, 3 - len(points.codes[0]))])  # it draws nothing with fewer than three
+        self.writer.add_embedding(codes, metadata, tag="held_out", metadata_header=["label", "id"])
 
     def add_result(self, result: Result) -> None:
         assert self.writer.file_writer is not None

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from torch import Tensor, nn
 
 from layerwise.core.model import squared_distances
+from layerwise.core.network import AnchoredLayer
 from layerwise.core.objectives import reconstruction_loss
 from layerwise.core.rows import Index
 from layerwise.errors import InputError
 from layerwise.results import Phase
 from layerwise.settings import Recipe
 from layerwise.stages.base import Batch, Stage
-from layerwise.stages.encoding import encode
+from layerwise.stages.encoding import class_loss, encode
 from layerwise.stages.feed import Feed
 from layerwise.stages.problem import Problem
 
@@ -55,6 +56,14 @@ class TargetStage(Stage):
         loss = reconstruction_loss(affine, batch.targets, architecture.output, self.problem.settings.protocol.loss)
         # Beside the anchors' own loss, this one must not grow with the number of features.
         return (loss / affine.shape[1] if architecture.anchors else loss) + penalty
+
+    def adversary_loss(self, batch: Batch) -> Tensor:
+        network, last = self.model.network, self.model.network.encoder[self.depth - 1]
+        if not isinstance(last, AnchoredLayer) or batch.classes is None or self.start == self.depth:
+            return self.loss(batch)
+        # The class decides nearly all of the code, so the decoder need not be run.
+        logits = last.membership(network.encode(batch.inputs, self.start, self.depth - 1))
+        return class_loss(self.problem, logits, batch.classes)
 
     def errors(self, feed: Feed, index: Index) -> Tensor:
         codes = self.model.network.encode(feed[index], self.start, self.depth)

@@ -70,6 +70,10 @@ class Stage(LightningModule):
     def loss(self, batch: Batch) -> Tensor:
         raise NotImplementedError
 
+    def adversary_loss(self, batch: Batch) -> Tensor:
+        """What an adversarial push on the inputs raises."""
+        return self.loss(batch)
+
     def errors(self, feed: Feed, index: Index) -> Tensor:
         """Each row's error, without noise or penalties."""
         raise NotImplementedError
@@ -198,7 +202,7 @@ class Stage(LightningModule):
 
     def _pushed(self, batch: Batch, distance: float) -> Batch:
         inputs = batch.inputs.detach().requires_grad_()
-        (slope,) = torch.autograd.grad(self.loss(batch._replace(inputs=inputs)), inputs)
+        (slope,) = torch.autograd.grad(self.adversary_loss(batch._replace(inputs=inputs)), inputs)
         uphill = functional.normalize(slope, eps=1e-30)
         return batch._replace(inputs=torch.add(batch.inputs, uphill, alpha=distance * inputs.shape[1] ** 0.5))
 
