@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams import summary_v2
 from torch.utils.tensorboard import SummaryWriter
 
@@ -28,8 +28,8 @@ class Board:
             self._add_curves(f"{prefix}stage_{number:02}_{record.name}", record)
 
     def add_picture(self, path: Path) -> None:
-        with Image.open(path) as image:
-            self.writer.add_image(path.stem, np.asarray(image.convert("RGB")), dataformats="HWC")
+        picture = Summary.Image(encoded_image_string=path.read_bytes())  # add_image would compress it all over again
+        self._add(Summary(value=[Summary.Value(tag=path.stem, image=picture)]))
 
     def add_embedding(self, points: Points) -> None:
         labels = points.labels or [""] * len(points.ids)
@@ -38,16 +38,17 @@ class Board:
         self.writer.add_embedding(codes, metadata, tag="held_out", metadata_header=["label", "id"])
 
     def add_result(self, result: Result) -> None:
-        assert self.writer.file_writer is not None
-        self.writer.file_writer.add_summary(
-            summary_v2.hparams_pb(_hparams(result), trial_id=Path(self.writer.log_dir).name)
-        )
-        self.writer.file_writer.add_summary(_declaration(result))
+        self._add(summary_v2.hparams_pb(_hparams(result), trial_id=Path(self.writer.log_dir).name))
+        self._add(_declaration(result))
         for name, value in result.metrics.items():
             self.writer.add_scalar(name, value)
 
     def close(self) -> None:
         self.writer.close()
+
+    def _add(self, summary: Summary) -> None:
+        assert self.writer.file_writer is not None
+        self.writer.file_writer.add_summary(summary)
 
     def _add_curves(self, title: str, record: StageRecord) -> None:
         rounds = len(record.history["epoch"])

@@ -29,7 +29,7 @@ from layerwise.training.fit import Training, train
 from layerwise.training.orchestrator import Watcher
 from layerwise.training.pace import Pace
 
-LIBRARIES = ("layerwise", "torch", "lightning", "numpy")
+VERSIONS = {name: version(name) for name in ("layerwise", "torch", "lightning", "numpy")}
 MOST_RANKED = 100
 TITLES = {
     "input": "autoencoder",
@@ -53,7 +53,7 @@ def execute(config: RunConfig, folder: Path, fingerprints: Fingerprints, listene
             resolved=training.problem.settings.plain(),
             seeds={"model": config.seed, "split": config.data.split_seed},
             fingerprints=fingerprints,
-            versions={name: version(name) for name in LIBRARIES},
+            versions=VERSIONS,
             hardware=describe(training.model.device),
             rows=job.row_counts(training),
             notes=job.notes,
