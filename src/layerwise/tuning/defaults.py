@@ -116,15 +116,22 @@ def _reconstructing(settings: Settings, survey: Survey, network: dict[str, Any])
 
 
 def _separating(settings: Settings, survey: Survey) -> dict[str, Any]:
-    rows, features, batch_size = len(survey.rows), survey.rows.width, _batch_size(len(survey.rows), 128)
-    epochs = max(40 * min(1, (10_000 / rows) ** 0.55), 200 * batch_size / rows)
+    rows, features = len(survey.rows), survey.rows.width
+    # A small network's step costs little more for twice the rows, and can then be twice as long.
+    usual = _batch_size(rows, 128)
+    batch_size = max(usual, 256) if rows > 1000 else usual
+    epochs = max(min(26, 40 * (10_000 / rows) ** 0.55), 200 * batch_size / rows)
     rate = min(1e-2, 0.1 / features**0.5)
     recipe = {"epochs": epochs, "batch_size": batch_size, "code_noise": 0.05}
-    if survey.classes_are_round:  # much noise and decay leave little but the linear solution
+    scores = survey.scores
+    if scores and scores.nearest_centroid <= scores.nearest_rows:
+        # The classes are round: much noise and decay leave little but the linear solution.
         noise = max(1.5 * survey.class_deviation, 0.3 * survey.centroid_gap)
         return recipe | {"noise": noise, "optimizer": _adam(rate / 3, 600 * batch_size / (epochs * rows))}
-    push = 0.06 * survey.margin / features**0.5
-    return recipe | {"noise": 0.05 * survey.margin, "adversarial": push, "optimizer": _adam(rate, 0.1)}
+    recipe["optimizer"] = _adam(rate * batch_size / usual, 0.1)
+    if features <= 50 and scores and scores.best < 0.3:  # with few features and clear classes, noise alone will do
+        return recipe | {"noise": 0.07 * survey.margin}
+    return recipe | {"noise": 0.05 * survey.margin, "adversarial": 0.06 * survey.margin / features**0.5}
 
 
 def _batch_size(rows: int, usual: int) -> int:

@@ -17,7 +17,7 @@ from layerwise.core.moments import Moments
 from layerwise.core.rows import Rows
 
 FOLDS = 5
-MOST_ROWS, MOST_VALUES, ENOUGH_HELD_OUT = 1500, 2**23, 300
+MOST_ROWS, MOST_VALUES, ENOUGH_HELD_OUT = 1500, 2**23, 250
 MOST_WHITENED = 128
 SHRINKAGES = (1.0, 0.1, 0.001)  # added to the noise's variance in every direction, as a share of its mean
 WORTHWHILE = 0.95  # a choice must bring the score under this share of the best so far
@@ -101,7 +101,10 @@ def _scores(metric: Metric, folds: list[Fold]) -> Scores:
         to_rows = torch.cdist(held, scaler(known)).square() / held.shape[1]
         to_centroids = torch.cdist(held, scaler(moments.class_means.float())).square() / held.shape[1]
         sharpness = held.shape[1] ** 0.5 / widths  # distances concentrate as the features grow in number
-        by_rows = (-sharpness * to_rows).softmax(2) @ functional.one_hot(known_classes).float()
+        # Without the clamp most weights are denormal numbers, on which a CPU crawls.
+        by_rows = (sharpness * (to_rows.amin(1, keepdim=True) - to_rows)).clamp_(min=-30).softmax(
+            2
+        ) @ functional.one_hot(known_classes).float()
         by_centroids = (sizes.log() - sharpness * to_centroids).softmax(2)
         totals += (
             (torch.stack([by_rows, by_centroids]) - functional.one_hot(held_classes, len(sizes))).square().sum((2, 3))

@@ -12,7 +12,7 @@ from layerwise.core.moments import Moments
 from layerwise.core.pca import PCA
 from layerwise.core.rows import Rows
 from layerwise.settings import Scaling
-from layerwise.tuning.metric import learn_scaler
+from layerwise.tuning.metric import Scores, learn_scaler
 
 QUERIES, MOST_NEIGHBOURS, MOST_PCA_ROWS = 128, 20_000, 2000
 SHARED_DEVIATION = 0.5  # of an average feature
@@ -24,14 +24,13 @@ class Survey:
     classes: Tensor | None
     moments: Moments
     scaler: Scaler
-    classes_are_round: bool = False  # their centroids classify at least as well as their nearest rows
+    scores: Scores | None = None  # under a learned scaling
 
     @classmethod
     def of(cls, rows: Rows, classes: Tensor | None, scaling: Scaling, *, may_whiten: bool) -> "Survey":
         moments = Moments.of(rows, classes)
         if scaling == "learned" and classes is not None:
-            scaler, scores = learn_scaler(rows, classes, moments, may_whiten=may_whiten)
-            return cls(rows, classes, moments, scaler, scores.nearest_centroid <= scores.nearest_rows)
+            return cls(rows, classes, moments, *learn_scaler(rows, classes, moments, may_whiten=may_whiten))
         if scaling == "minimal" and moments.in_unit_interval:
             return cls(rows, classes, moments, Scaler(rows.width).to(rows.device))
         if scaling == "shared":
