@@ -18,7 +18,7 @@ ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "gelu": functional.gelu,
     "linear": lambda values: values,
 }
-ANCHOR_SHARPNESS = 3.0  # a row that leans to one class lands by its anchor, not on a third class that lies between
+ANCHOR_SHARPNESS = 5.0  # a row that leans to one class lands by its anchor, not on a third class that lies between
 
 
 class Architecture(Schema):

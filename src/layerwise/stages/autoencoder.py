@@ -5,19 +5,18 @@ from collections.abc import Iterable
 from torch import Tensor, nn
 
 from layerwise.core.model import squared_distances
-from layerwise.core.network import AnchoredLayer
 from layerwise.core.objectives import reconstruction_loss
 from layerwise.core.rows import Index
 from layerwise.errors import InputError
 from layerwise.results import Phase
 from layerwise.settings import Recipe
-from layerwise.stages.base import Batch, Stage
-from layerwise.stages.encoding import class_loss, encode
+from layerwise.stages.base import Batch
+from layerwise.stages.encoding import EncodingStage
 from layerwise.stages.feed import Feed
 from layerwise.stages.problem import Problem
 
 
-class TargetStage(Stage):
+class TargetStage(EncodingStage):
     """The network as far as `depth` against its final target: the original input, or a centroid."""
 
     def __init__(
@@ -51,29 +50,21 @@ class TargetStage(Stage):
     def loss(self, batch: Batch) -> Tensor:
         assert batch.targets is not None
         architecture = self.model.card.architecture
-        codes, penalty = encode(self, batch, use_labels=True)
+        codes, penalty = self.encode(batch)
         affine = self.model.network.decode(codes, self.depth)
         loss = reconstruction_loss(affine, batch.targets, architecture.output, self.problem.settings.protocol.loss)
         # Beside the anchors' own loss, this one must not grow with the number of features.
         return (loss / affine.shape[1] if architecture.anchors else loss) + penalty
-
-    def adversary_loss(self, batch: Batch) -> Tensor:
-        network, last = self.model.network, self.model.network.encoder[self.depth - 1]
-        if not isinstance(last, AnchoredLayer) or batch.classes is None or self.start == self.depth:
-            return self.loss(batch)
-        # The class decides nearly all of the code, so the decoder need not be run.
-        logits = last.membership(network.encode(batch.inputs, self.start, self.depth - 1))
-        return class_loss(self.problem, logits, batch.classes)
 
     def errors(self, feed: Feed, index: Index) -> Tensor:
         codes = self.model.network.encode(feed[index], self.start, self.depth)
         return squared_distances(self.model.decode(codes, self.depth), feed.split.targets(index))
 
 
-class ShallowStage(Stage):
+class ShallowStage(EncodingStage):
     """The pair at `depth` alone, reconstructing its own clean input. Its output keeps the activation that it has."""
 
-    reconstructs = True
+    reconstructs, uses_labels = True, False
 
     def __init__(self, problem: Problem, depth: int, recipe: Recipe) -> None:
         super().__init__(
@@ -85,7 +76,7 @@ class ShallowStage(Stage):
 
     def loss(self, batch: Batch) -> Tensor:
         assert batch.targets is not None
-        codes, penalty = encode(self, batch, use_labels=False)
+        codes, penalty = self.encode(batch)
         layer = self.model.network.decoder[self.start]
         kind = "squared" if self.start else self.problem.settings.protocol.loss
         return reconstruction_loss(layer.affine(codes), batch.targets, layer.activation, kind) + penalty

@@ -61,6 +61,9 @@ class Stage(LightningModule):
         self.trained = list(nn.ModuleList(trained).parameters())
         self.budget = Budget.of(recipe, len(problem.train), problem.settings.effort)
         self.record = StageRecord(name=name, phase=phase, history={"epoch": [], "loss": []})
+        # Alternate-layer sparsity falls on the first, third, ... hidden layers, and never on the code.
+        sparse = phase == "pretrain" and depth % 2 and depth < problem.network.depth
+        self.sparsity = problem.settings.pretrain.sparsity if sparse else 0.0
         self._best: tuple[float, list[Tensor]] = math.inf, []
 
     def targets(self, feed: Feed, index: Index, inputs: Tensor, rows: Tensor | None) -> Tensor | None:

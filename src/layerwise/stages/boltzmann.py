@@ -11,7 +11,6 @@ from layerwise.core.rows import Index, Rows
 from layerwise.errors import InputError
 from layerwise.settings import Activation
 from layerwise.stages.base import Batch, Stage
-from layerwise.stages.encoding import sparsity_at
 from layerwise.stages.feed import Feed
 from layerwise.stages.problem import Problem
 
@@ -73,8 +72,8 @@ class RBMStage(Stage):
                 self.chain.copy_(fantasy[1])
             # There is no loss to show, so show the error of a reconstruction, which a persistent chain is not.
             shown = self.rbm.visible_means(hidden) if self.persistent else fantasy[0]
-        if weight := sparsity_at(self.problem, self.depth):
-            (weight * activity(self.rbm.hidden_means(visible))).backward(inputs=self.trained)
+        if self.sparsity:
+            (self.sparsity * activity(self.rbm.hidden_means(visible))).backward(inputs=self.trained)
         return (shown - visible).square_().sum() / len(visible)
 
     def errors(self, feed: Feed, index: Index) -> Tensor:

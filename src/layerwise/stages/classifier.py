@@ -6,13 +6,13 @@ from torch.nn import functional
 
 from layerwise.core.moments import Moments
 from layerwise.core.rows import Index, Rows
-from layerwise.stages.base import Batch, Stage
-from layerwise.stages.encoding import class_loss, encode
+from layerwise.stages.base import Batch
+from layerwise.stages.encoding import EncodingStage
 from layerwise.stages.feed import Feed
 from layerwise.stages.problem import Problem
 
 
-class ClassifierStage(Stage):
+class ClassifierStage(EncodingStage):
     def __init__(self, problem: Problem, *, frozen: bool) -> None:
         network, protocol = problem.network, problem.settings.protocol
         assert network.head is not None
@@ -32,10 +32,12 @@ class ClassifierStage(Stage):
 
     def loss(self, batch: Batch) -> Tensor:
         assert batch.classes is not None
-        codes, penalty = encode(self, batch, use_labels=True)
-        if self.model.card.architecture.anchors:  # smoothing would drag the codes from their anchors to the boundaries
+        codes, penalty = self.encode(batch)
+        if self.model.card.architecture.anchors:  # the code layer learns the classes itself, and the head reads them
+            return functional.cross_entropy(self.head(codes.detach()), batch.classes) + penalty
+        if codes.shape[1] < len(self.head.bias) - 1:  # smoothing wants all wrong classes equally far: there is no room
             return functional.cross_entropy(self.head(codes), batch.classes) + penalty
-        return class_loss(self.problem, self.head(codes), batch.classes) + penalty
+        return self.class_loss(self.head(codes), batch.classes) + penalty
 
     def errors(self, feed: Feed, index: Index) -> Tensor:
         assert feed.split.classes is not None

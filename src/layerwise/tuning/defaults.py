@@ -67,7 +67,7 @@ def _units(settings: Settings, survey: Survey) -> dict[str, Any]:
         )
     sigmoid = asks_for_sigmoid or (settings.target == "input" and moments.nearly_binary and not protocol.shortcut)
     return {
-        "activation": "tanh" if settings.pretrain.binary_units else "silu",
+        "activation": "tanh" if settings.pretrain.binary_units else "silu" if settings.target == "input" else "relu",
         "output": "sigmoid" if sigmoid else "linear",
         "scaling": default_scaling(settings),
         "shortcut": settings.target == "input" and not (sigmoid or settings.pretrains),
@@ -83,7 +83,9 @@ def _recipes(settings: Settings, survey: Survey, network: dict[str, Any]) -> dic
     rbm = briefly | {"epochs": final["epochs"] / 6}
     classifier = final | separating | {"code_noise": 0.0}
     if _is_anchored(settings):  # it classifies already
-        classifier |= {"epochs": final["epochs"] / 4, "optimizer": _adam(final["optimizer"]["lr"] / 10, 0.1)}
+        classifier["optimizer"] = final["optimizer"] | {"lr": final["optimizer"]["lr"] / 2}
+    elif settings.target == "none":  # as long as the others' two stages together
+        classifier["epochs"] *= 2
     return {
         "finetune": dict(final),
         "pretrain": briefly | {"optimizer": _adam(6e-3, 0.1)},
@@ -131,7 +133,9 @@ def _separating(settings: Settings, survey: Survey) -> dict[str, Any]:
     recipe["optimizer"] = _adam(rate * batch_size / usual, 0.1)
     if features <= 50 and scores and scores.best < 0.3:  # with few features and clear classes, noise alone will do
         return recipe | {"noise": 0.07 * survey.margin}
-    return recipe | {"noise": 0.05 * survey.margin, "adversarial": 0.06 * survey.margin / features**0.5}
+    plenty = min(5, max(1, rows / 10_000))  # many rows need less noise, and can bear a harder push
+    push = 0.06 * plenty**0.33 * survey.margin / features**0.5
+    return recipe | {"noise": 0.05 * survey.margin / plenty**0.5, "adversarial": push}
 
 
 def _batch_size(rows: int, usual: int) -> int:
