@@ -49,9 +49,9 @@ class Noise:
             rows = torch.where(self._places < cuts, rows, rows.roll(1, 0))
         return rows
 
-    def distort(self, rows: Tensor, shape: tuple[int, int]) -> Tensor:
+    def distort(self, rows: Tensor, shape: tuple[int, int], strength: float) -> Tensor:
         """Turn, stretch, shear and shift each image a little."""
-        angle, wide, tall, shear, right, down = 2 * self.uniform(6, len(rows)) - 1
+        angle, wide, tall, shear, right, down = strength * (2 * self.uniform(6, len(rows)) - 1)
         cos, sin = (ROTATION * angle).cos(), (ROTATION * angle).sin()
         wide, tall = 1 + STRETCH * wide, 1 + STRETCH * tall
         # The grid spans 2, from -1 to 1.

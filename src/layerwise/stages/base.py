@@ -24,6 +24,7 @@ from layerwise.stages.problem import Problem
 from layerwise.stages.replay import Replay, Step
 
 WATCHED_SHARE = 0.1  # validation that no rule needs uses this many rows for each that is trained on
+RECONSTRUCTED_DISTORTION = 0.3  # of the full strength: a code must spend its width on whatever varies
 
 
 class Batch(NamedTuple):
@@ -144,7 +145,9 @@ class Stage(LightningModule):
         if self._changes_rows:
             rows = problem.train.rows[index]
             if problem.settings.distort and problem.image_shape:
-                rows = self.noise.distort(rows, problem.image_shape)
+                rows = self.noise.distort(
+                    rows, problem.image_shape, RECONSTRUCTED_DISTORTION if self.reconstructs else 1
+                )
             if self._recombines:
                 rows = self.noise.recombine(rows, problem.moments.low, problem.moments.high)
         inputs = self.feed[index] if rows is None else self.feed.encode(rows)
