@@ -62,7 +62,8 @@ def test_neighbourhoods_show_sub_clusters_that_centroids_flatten(near):
         return np.square(means[1] - means[0]).sum() / np.square(codes - codes.mean(0)).sum()
 
     local = CentroidEncoder(target="neighborhood", random_state=0, **near)
-    assert share_of_spread_between_sub_clusters(CentroidEncoder(random_state=0)) < 0.01
+    plain = CentroidEncoder(random_state=0, overrides={"protocol.anchors": False})
+    assert share_of_spread_between_sub_clusters(plain) < 0.01
     assert share_of_spread_between_sub_clusters(local) > 0.1
     assert knn_error(local, values, clusters, told=labels) < 0.03
 

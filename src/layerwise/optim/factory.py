@@ -1,6 +1,7 @@
 """From a recipe's `optimizer` to a torch optimizer, in its fastest form."""
 
 import inspect
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -15,7 +16,7 @@ WARM_UP = 0.15  # of a stage's steps
 
 
 def build_optimizer(
-    named: Component, parameters: list[nn.Parameter], *, fixed_objective: bool
+    named: Component, parameters: list[nn.Parameter], *, fixed_objective: bool, spared: Iterable[nn.Parameter] = ()
 ) -> torch.optim.Optimizer:
     kind, options = named.resolve(), named.options
     if not (isinstance(kind, type) and issubclass(kind, torch.optim.Optimizer)):
@@ -32,9 +33,10 @@ def build_optimizer(
             options["capturable"] = True
     groups: list[dict[str, Any]] = [{"params": parameters}]
     if options.get("weight_decay"):  # which is for weights: a bias holds the data's mean
+        spared = {*spared, *(p for p in parameters if p.ndim == 1)}
         groups = [
-            {"params": [p for p in parameters if p.ndim > 1]},
-            {"params": [p for p in parameters if p.ndim == 1], "weight_decay": 0},
+            {"params": [p for p in parameters if p not in spared]},
+            {"params": [p for p in parameters if p in spared], "weight_decay": 0},
         ]
     try:
         return kind([group for group in groups if group["params"]], **options)

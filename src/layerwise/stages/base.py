@@ -102,7 +102,9 @@ class Stage(LightningModule):
         noisy = any(
             [self._shuffles, self._changes_rows, recipe.mask, recipe.noise, recipe.adversarial, recipe.code_noise]
         )
-        self.optimizer = build_optimizer(recipe.optimizer, self.trained, fixed_objective=not noisy)
+        head = self.model.network.head  # whose weights, decaying without its biases, would move the class boundaries
+        spared = head.parameters() if head else ()
+        self.optimizer = build_optimizer(recipe.optimizer, self.trained, fixed_objective=not noisy, spared=spared)
         self._stepper: Step | None = None
 
     @torch.no_grad()
