@@ -107,3 +107,12 @@ def test_the_ranking_recovers_planted_features_among_thousands():
     shares = feature_shares(training.problem)
     assert sorted(shares.topk(12).indices.tolist()) == list(range(12))
     assert shares.sum().item() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("kind", [CentroidEncoder, CentroidClassifier])
+def test_a_class_is_drawn_as_a_disc_and_not_a_dot(kind):
+    values, labels = planted(240, 300)
+    codes = kind(2, random_state=0).fit(values[::2], labels[::2]).transform(values[1::2])
+    for label in range(3):
+        own = codes[labels[1::2] == label]
+        assert 0.07 < np.median(np.linalg.norm(own - np.median(own, axis=0), axis=1)) < 0.45

@@ -11,7 +11,7 @@ from layerwise.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "experiments").rglob("*.md"))]
-BRIEFLY = [IN_PROCESS, "effort=0.01", "network.hidden=[8]", "folds=1"]
+BRIEFLY = [IN_PROCESS, "effort=0.01", "network.hidden=[8]"]
 
 
 def blocks(page, language):

@@ -32,7 +32,7 @@ def test_scikit_learns_checks(estimator, check):
 
 
 def test_a_grid_search_over_a_pipeline(iris):
-    pipeline = make_pipeline(CentroidEncoder(**QUICK), KNeighborsClassifier()).set_output(transform="pandas")
+    pipeline = make_pipeline(CentroidEncoder(random_state=0), KNeighborsClassifier()).set_output(transform="pandas")
     search = GridSearchCV(pipeline, {"centroidencoder__n_components": np.array([1, 2])}, cv=2, error_score="raise").fit(
         *iris
     )
@@ -127,3 +127,27 @@ def test_refined_codes_make_no_row_worse(digits):
     plain, refined = errors(0), errors(50)
     assert (refined <= plain + 1e-6).all()
     assert refined.mean() < 0.95 * plain.mean()
+
+
+def test_a_users_default_dtype_is_no_obstacle(iris):
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert CentroidEncoder(**QUICK).fit_transform(*iris).dtype == np.float32
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "labels", "message"),
+    [
+        (CentroidEncoder(), ["a", "b", None], "none missing"),
+        (CentroidEncoder(), np.array(["2020", "2021", "2022"], "datetime64[Y]"), "dates"),
+        (CentroidEncoder(n_neighbors=3), [0, 1, 2], "target='neighborhood'"),
+        (CentroidEncoder(image_shape=(4,)), [0, 1, 2], "height and width"),
+        (DeepAutoencoder(refine=-3, **QUICK), [0, 1, 2], "refine=-3"),
+    ],
+)
+def test_bad_arguments_are_named(iris, estimator, labels, message):
+    with pytest.raises(InputError, match=message):
+        estimator.fit_transform(iris[0], np.repeat(labels, 50))

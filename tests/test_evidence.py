@@ -50,3 +50,8 @@ def test_the_interval_is_wilsons_and_widens_with_groups():
 def test_the_verdict_follows_the_p_value():
     assert "no evidence of separation" in verdict(0.4, (0.3, 0.5), 0.5, 0.06)
     assert "no evidence" not in verdict(0.1, (0.05, 0.2), 0.5, 0.001)
+
+
+def test_leave_one_out_finds_a_perfect_separation():
+    truth = np.arange(20) % 2
+    assert p_value(Predictions(truth, truth, np.arange(20), np.arange(20)), 0) < 0.01

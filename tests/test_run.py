@@ -199,3 +199,25 @@ def test_a_class_too_small_to_split_is_named_and_can_be_left_out(wine, tmp_path,
     assert "ignore_classes=\"['lone']\"" in capsys.readouterr().err
     _, result = train(tmp_path / "b", *words, "ignore_classes=['lone']")
     assert result.rows["train"] + result.rows["test"] == 177
+
+
+def test_a_loaded_run_takes_new_parameters(classifier, wine):
+    changed = clone(load(classifier[0])).set_params(pretrain="stacked", protocol="thesis", effort=0.002)
+    changed.fit(wine[1].iloc[:, 1:-1], wine[1]["kind"])
+    assert changed.stages_[0].name == "pretrain_1"
+    assert changed.model_.card.architecture.activation == "tanh"
+
+
+def test_apply_takes_reading_settings_and_refuses_what_it_cannot_write(classifier, wine, tmp_path, capsys):
+    new, out = tmp_path / "new.csv", tmp_path / "out.csv"
+    wine[1].assign(kind="größer").to_csv(new, index=False, encoding="utf-16")
+    assert main(["apply", str(classifier[0]), str(new), "-o", str(out), "data.encoding=utf-16"]) == 0
+    assert len(pd.read_csv(out)) == 178
+    assert main(["apply", str(classifier[0]), str(wine[0]), "-o", str(classifier[0] / "result.json")]) == 1
+    assert "end the name with .csv" in capsys.readouterr().err
+
+
+def test_the_training_file_under_another_name_is_no_test_set(wine, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(wine[0].parent)
+    assert main(["train", "data=file", "data.path=wine.csv", f"data.test_path={wine[0]}", f"out={tmp_path}"]) == 1
+    assert "the same file" in capsys.readouterr().err

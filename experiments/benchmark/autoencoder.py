@@ -18,7 +18,7 @@ from layerwise.data.mnist import Mnist
 
 RATES = (5e-4, 1e-3, 2e-3)
 EFFORTS = (0.1, 0.15, 0.2, 0.3, 0.45, 0.7, 1, 1.5, 2.5)
-CHUNK_EPOCHS, MNIST_EPOCHS = 60, 15
+CHUNK_EPOCHS, MNIST_EPOCHS = 50, 12
 
 
 def measure(device: torch.device, folder: Path | None) -> Iterator[str]:

@@ -15,7 +15,7 @@ from experiments.benchmark.timing import RACE, header, race, row, seconds, timed
 from layerwise import CentroidEncoder
 
 MOST_NCA_ROWS = 2500  # it holds several n × n matrices
-INVERTED_ROWS = 200  # UMAP takes minutes over thousands
+INVERTED_ROWS = 30  # UMAP takes minutes over thousands
 
 
 def measure(device: torch.device, folder: Path | None) -> Iterator[str]:

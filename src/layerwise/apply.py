@@ -2,31 +2,39 @@
 
 import csv
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import TypeAdapter
+from pydantic import Field
 
 from layerwise.core.model import Model
 from layerwise.core.refine import refined_codes
+from layerwise.data.eeg import Eeg
 from layerwise.data.file import File
-from layerwise.data.source import Source
-from layerwise.data.sources import AnySource
 from layerwise.errors import InputError
 from layerwise.files import atomically, check_output
 from layerwise.report.escape import spreadsheet_text
-from layerwise.results import MODEL
+from layerwise.schema import Schema
+
+
+class _Reading(Schema):
+    data: File | Eeg = Field(discriminator="name")
 
 
 @torch.no_grad()
-def apply(run: Path, file: Path, output: Path, refine: int = 0) -> None:
-    """Write each row's id and code, its label if the model classifies, and its error if the model is an autoencoder."""
+def apply(run: Path, file: Path, output: Path, refine: int = 0, reading: dict[str, Any] | None = None) -> None:
+    """Write each row's id and code, its label if the model classifies, and its error if the model is an autoencoder.
+
+    The file is read as the training file was, but for the `data` settings in `reading`.
+    """
     model = Model.load(run)
     card = model.card
     if refine and card.target != "input":
         raise InputError(f"--refine improves an autoencoder's codes, and this model has target={card.target}.")
-    check_output(output, inputs=[run, run / MODEL, file])
-    source: Source = TypeAdapter(AnySource).validate_python(card.source) if card.source else File(path=file)
+    check_output(output, ".csv", inputs=[run, file])
+    stored = card.source or File(path=file).plain()
+    source = _Reading.parse({"data": stored | (reading or {})}).data
     table = source.load_new(file, card.features or [f"x{place}" for place in range(card.architecture.encoder[0])])
 
     header = ["id", *(f"code_{place + 1}" for place in range(card.architecture.encoder[-1]))]
@@ -40,6 +48,10 @@ def apply(run: Path, file: Path, output: Path, refine: int = 0) -> None:
         for block in rows.blocks():
             values = rows[block]
             codes = refined_codes(model, values, refine)
+            if not (finite := codes.isfinite().all(1).numpy()).all():
+                raise InputError(
+                    f"{file}, row {table.ids[block][~finite][0]}: a value is far too large for this model."
+                )
             columns = [[spreadsheet_text(str(name)) for name in table.ids[block]], *codes.numpy().T.astype(str)]
             if card.architecture.classes:
                 probabilities, classes = model.probabilities(codes).max(1)

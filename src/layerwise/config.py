@@ -5,7 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
 
-from layerwise.data.sources import AnySource
+from layerwise.data.eeg import Eeg
+from layerwise.data.file import File
+from layerwise.data.mnist import Mnist
+from layerwise.data.robot_arm import RobotArm
 from layerwise.schema import Schema
 from layerwise.settings import Settings
 
@@ -18,7 +21,7 @@ class Published(Schema):
 
 
 class RunConfig(Settings):
-    data: AnySource
+    data: Mnist | RobotArm | File | Eeg = Field(discriminator="name")
     folds: Annotated[int, Field(ge=1, le=20)] | None
     ignore_classes: tuple[str, ...]
     refine: NonNegativeInt

@@ -39,15 +39,21 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             KEYS[name]: plain(value) for name, value in self.get_params().items() if name in KEYS and value is not None
         }
         settings = compose(self._fixed | given | {"seed": self._seed()} | (self.overrides or {}))
+        if settings.target != "neighborhood" and given.keys() & {KEYS["n_neighbors"], KEYS["radius"]}:
+            raise InputError("n_neighbors and radius need target='neighborhood'.")
         if settings.supervised:
             X, y = validate_data(self, X, y, **AS_ROWS)
+            if y.dtype.kind in "mM" or (y.dtype == object and len(set(map(type, y))) > 1):
+                raise InputError("Labels must be all text or all numbers, with none missing: convert dates to text.")
             if y.dtype.kind != "f" or len(np.unique(y)) > len(y) / 2:  # doses such as 0.5 may be classes
                 check_classification_targets(y)
             self.classes_ = np.unique(y)
         else:
             X, y = validate_data(self, X, **AS_ROWS), None
-        if self.image_shape and np.prod(self.image_shape) != X.shape[1]:
-            raise InputError(f"image_shape={self.image_shape} does not fit rows of {X.shape[1]} features.")
+        if self.image_shape and (len(self.image_shape) != 2 or np.prod(self.image_shape) != X.shape[1]):
+            raise InputError(
+                f"image_shape={self.image_shape} is not a height and width that fit rows of {X.shape[1]} features."
+            )
         table = Table(values=_matrix(X), features=[], ids=np.arange(X.shape[0]), labels=y, image_shape=self.image_shape)
         training = train(settings, table, watchers=[Pace(printing())] if self.verbose else [])
         self.model_, self.stages_ = training.model, training.records

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from layerwise.core.model import Model
 from layerwise.errors import import_extra
 from layerwise.files import atomically, check_output
-from layerwise.results import MODEL
 
 
 class _Outputs(nn.Module):
@@ -35,7 +34,7 @@ def export_onnx(run: Path, output: Path) -> None:
     """The input `rows` is in the file's own units. The graph's metadata lists the features and classes in order."""
     onnx = import_extra("onnx", "onnx")
     import_extra("onnxscript", "onnx")
-    check_output(output, inputs=[run, run / MODEL])
+    check_output(output, ".onnx", inputs=[run])
     module = _Outputs(Model.load(run)).eval()
     card = module.model.card
     example = torch.ones(2, card.architecture.encoder[0])

@@ -22,7 +22,9 @@ def atomically(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def check_output(output: Path, inputs: list[Path]) -> None:
+def check_output(output: Path, suffix: str, inputs: list[Path]) -> None:
+    if output.suffix.lower() != suffix:
+        raise InputError(f"{output} would not be the kind of file that its name says: end the name with {suffix}.")
     if not output.parent.is_dir() or output.is_dir():
         raise InputError(f"{output} cannot be written: give a file's name in a folder that exists.")
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):

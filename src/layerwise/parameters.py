@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from layerwise.settings import Settings
-
 KEYS = {
     "n_components": "network.bottleneck",
     "hidden": "network.hidden",
@@ -26,14 +24,3 @@ def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     return None if isinstance(value, np.random.RandomState) else np.asarray(value).tolist()
-
-
-def parameters_of(settings: Settings) -> dict[str, Any]:
-    """The parameters with which an estimator trains as the command line did."""
-    values = settings.plain()
-    parameters = {"random_state": settings.seed}
-    for name, key in KEYS.items():
-        group, _, part = key.partition(".")
-        parameters[name] = values[group][part or "name"] if isinstance(values[group], dict) else values[group]
-    details = {f"{group}.{key}": value for group in ("pretrain", "protocol") for key, value in values[group].items()}
-    return parameters | {"device": None, "overrides": details | {"network.decoder": values["network"]["decoder"]}}

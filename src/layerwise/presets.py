@@ -1,11 +1,13 @@
 """Settings from the files in conf/, without Hydra, so that the estimators share every default with the command line."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, cast
 
 from omegaconf import OmegaConf
 
 from layerwise.errors import InputError
+from layerwise.parameters import KEYS
 from layerwise.paths import CONF
 from layerwise.settings import Settings
 
@@ -28,7 +30,7 @@ def compose(overrides: dict[str, Any]) -> Settings:
 
 
 def _choice(group: str, name: str) -> dict[str, Any]:
-    names = sorted(file.stem for file in (CONF / group).glob("*.yaml"))
+    names = _names(group)
     if name not in names:
         raise InputError(f"{group}={name} is unknown. Choose from: {', '.join(names)}.")
     return _read(f"{group}/{name}")
@@ -44,3 +46,28 @@ def _merged(base: Any, change: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(change, dict)):
         return change
     return base | {key: _merged(base.get(key), value) for key, value in change.items()}
+
+
+def parameters_of(settings: Settings) -> dict[str, Any]:
+    """The parameters with which an estimator trains as the command line did."""
+    values = dict(_flattened(settings.model_copy(update={"device": "auto"}).plain()))
+    names = {group: values[f"{group}.name"] for group in GROUPS}
+    shipped = {group: name for group, name in names.items() if name in _names(group)}
+    usual = dict(_flattened(compose(shipped).plain()))
+    parameters = {
+        name: shipped.get(key, values.get(key))
+        for name, key in KEYS.items()
+        if values.get(key) != usual.get(key) or key in GROUPS
+    }
+    named = {*KEYS.values(), "seed", "classify"}
+    overrides = {key: value for key, value in values.items() if key not in named and value != usual.get(key)}
+    return parameters | {"random_state": settings.seed, "overrides": overrides or None}
+
+
+def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        yield from _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+
+def _names(group: str) -> list[str]:
+    return sorted(file.stem for file in (CONF / group).glob("*.yaml"))

@@ -36,4 +36,6 @@ def one_line(error: ValidationError, values: dict[str, Any]) -> str:
         return f"{key} is not a setting: docs/configuration.md lists them."
     if fault["type"].startswith("missing"):
         return f"{key} has no value."
+    if fault["type"] == "tuple_type":
+        return f"{key}={node} should be a list: write [{node}]."
     return f"{key}={node}: {fault['msg'].replace('Input', 'it', 1)}."

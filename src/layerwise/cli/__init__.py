@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from layerwise.errors import InputError
@@ -18,10 +19,12 @@ The same command again skips the finished runs and resumes the others. --cfg job
 
 
 def main(argv: list[str] | None = None) -> int:
-    parser, train = _parsers()
+    parser, commands = _parsers()
     argv = sys.argv[1:] if argv is None else argv
     # Overrides may lie on both sides of a flag, which argparse allows only in a parser without subcommands.
-    args = train.parse_intermixed_args(argv[1:]) if argv[:1] == ["train"] else parser.parse_args(argv)
+    args = (
+        commands[argv[0]].parse_intermixed_args(argv[1:]) if argv and argv[0] in commands else parser.parse_args(argv)
+    )
     try:
         return args.command(args) or 0
     except (InputError, OSError) as error:
@@ -40,7 +43,7 @@ def _train(args: argparse.Namespace) -> int:
 def _apply(args: argparse.Namespace) -> None:
     from layerwise.apply import apply
 
-    apply(args.run, args.file, args.output, args.refine)
+    apply(args.run, args.file, args.output, args.refine, dict(args.reading))
     print(f"Wrote {args.output}")
 
 
@@ -63,6 +66,18 @@ def _steps(text: str) -> int:
     return int(text)
 
 
+def _data_setting(text: str) -> tuple[str, object]:
+    import yaml
+
+    key, equals, value = text.partition("=")
+    if equals and key.startswith("data."):
+        with suppress(yaml.YAMLError):
+            return key.removeprefix("data."), yaml.safe_load(value)
+    raise argparse.ArgumentTypeError(
+        f"expected one run, one file, and settings such as data.decimal=point, not {text!r}"
+    )
+
+
 def _choices() -> str:
     lines = ["choices:"]
     for group in sorted(folder for folder in CONF.iterdir() if folder.is_dir() and folder.name != "hydra"):
@@ -71,7 +86,7 @@ def _choices() -> str:
     return "\n".join(lines)
 
 
-def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
+def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = argparse.ArgumentParser(
         prog="layerwise", description="Layer-wise pre-training of deep autoencoders, and the centroid-encoder."
     )
@@ -97,6 +112,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
     apply.add_argument(
         "--refine", type=_steps, default=0, metavar="STEPS", help="improve each code by gradient descent"
     )
+    apply.add_argument(
+        "reading", nargs="*", type=_data_setting, metavar="data.KEY=VALUE", help="how to read FILE, where that differs"
+    )
     apply.set_defaults(command=_apply)
 
     report = commands.add_parser("report", help="write the tables and figures of a run or a sweep")
@@ -107,4 +125,4 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
     export.add_argument("run", type=Path, metavar="RUN", help="the run's folder")
     export.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.onnx")
     export.set_defaults(command=_export)
-    return parser, train
+    return parser, commands.choices

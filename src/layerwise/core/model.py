@@ -123,7 +123,7 @@ class Model(nn.Module):
                 weights = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
             if metadata["checksum"] != _checksum(metadata["layerwise"], weights):
                 raise ValueError("the checksum differs")
-            model = cls(Card.model_validate_json(metadata["layerwise"]))
+            model = cls(Card.model_validate_json(metadata["layerwise"])).float()
             model.set_weights(weights)
         except (SafetensorError, LookupError, ValueError, RuntimeError) as error:
             raise InputError(f"{file} is damaged, or is not a model of this or an earlier layerwise.") from error

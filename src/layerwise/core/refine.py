@@ -1,10 +1,13 @@
 """Better codes than the encoder's, found by descending on each row's own error with the decoder fixed."""
 
+from numbers import Integral
+
 import torch
 from torch import Tensor
 
 from layerwise.core.model import Model, squared_distances
 from layerwise.core.network import ACTIVATIONS
+from layerwise.errors import InputError
 
 FIRST_STEP = 0.1  # in the units of the code's sensitivity; see _step_sizes
 
@@ -12,6 +15,8 @@ FIRST_STEP = 0.1  # in the units of the code's sensitivity; see _step_sizes
 @torch.enable_grad()
 def refined_codes(model: Model, rows: Tensor, steps: int) -> Tensor:
     """Each row keeps the best code that it has met, so none gets worse. Rows do not influence one another."""
+    if not isinstance(steps, Integral) or steps < 0:
+        raise InputError(f"refine={steps} should be a whole number of steps, from 0 up.")
     with torch.no_grad():
         codes, targets = model.encode(rows), model.outputs(rows)
     if not steps:

@@ -53,7 +53,7 @@ class File(Source):
             raise InputError(
                 "data.group is the same column as data.label, so no class could be both learnt and tested."
             )
-        if self.test_path == self.path:
+        if self.test_path and self.test_path.resolve() == self.path.resolve():
             raise InputError("data.test_path is the same file as data.path. Leave it out to have rows held out.")
         return self
 

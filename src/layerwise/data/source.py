@@ -12,7 +12,7 @@ from pydantic import NonNegativeInt
 from layerwise.schema import Schema
 
 if TYPE_CHECKING:
-    from layerwise.data.table import Dataset, Table
+    from layerwise.data.table import Dataset
 
 
 class Source(Schema):
@@ -31,9 +31,3 @@ class Source(Schema):
             with path.open("rb") as content:
                 digest.update(hashlib.file_digest(content, "sha256").digest())
         return digest.hexdigest()[:16]
-
-    def load_new(self, path: Path, features: list[str]) -> Table:
-        """New rows for a trained model: its `features`, in its order, prepared as the training rows were."""
-        from layerwise.data.file import File
-
-        return File(path=path).load_new(path, features)

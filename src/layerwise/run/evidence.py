@@ -36,13 +36,13 @@ def error_interval(held: Predictions) -> tuple[float, float]:
 def p_value(held: Predictions, seed: int) -> float:
     """How often permuted held-out labels agree with the predictions as well as the real ones do, class by class.
 
-    A cell is one group's rows of one class, and its label moves as a whole: among the one-class groups of its fold, or
+    A cell is one group's rows of one class, and its label moves as a whole: among the groups that have one class, or
     among the cells of its own group. So rows that merely resemble each other are no evidence.
     """
     random, classes = np.random.default_rng(seed), max(held.truth.max(), held.predicted.max()) + 1
-    cells, first, cell_of_row = np.unique(held.groups * classes + held.truth, return_index=True, return_inverse=True)
+    cells, cell_of_row = np.unique(held.groups * classes + held.truth, return_inverse=True)
     groups, labels = np.divmod(cells, classes)
-    strata = np.where(np.bincount(groups)[groups] > 1, groups, -1 - held.folds[first])
+    strata = np.where(np.bincount(groups)[groups] > 1, groups, -1)
     # Whole groups are left out of a large test, at random; rows of a rare class go last.
     order = np.lexsort(
         (groups, (random.random(groups.max() + 1)[groups] * np.where(strata < 0, np.bincount(labels)[labels], 1)))

@@ -13,8 +13,9 @@ from layerwise.data.labels import class_numbers, classes_of
 from layerwise.data.loading import load_dataset
 from layerwise.data.splitting import trials
 from layerwise.data.table import Dataset, Table
+from layerwise.errors import InputError
 from layerwise.files import atomically
-from layerwise.parameters import parameters_of
+from layerwise.presets import parameters_of
 from layerwise.progress import Listener, Progress
 from layerwise.results import MODEL, VIEWS, Fingerprints, Result, Views
 from layerwise.run.board import Board
@@ -80,6 +81,8 @@ class Job:
     """The trainings of one run: one for each split that is scored, and after cross-validation one on all the rows."""
 
     def __init__(self, config: RunConfig, dataset: Dataset, folder: Path, listener: Listener) -> None:
+        if dataset.test and config.folds:
+            raise InputError("folds has no effect on data that has test rows of its own: leave it null.")
         self.config, self.dataset, self.notes = config, dataset, list(dataset.notes)
         self.splits = (
             []
@@ -156,6 +159,7 @@ def _ranking(training: Training, features: list[str]) -> dict[str, float]:
 
 def _save_model(training: Training, config: RunConfig, features: list[str], folder: Path) -> None:
     card = training.model.card
-    card.features, card.source = features, config.data.plain()
+    card.features = features
+    card.source = config.data.plain() if config.data.name in ("file", "eeg") else None
     card.parameters = parameters_of(config.settings)
     training.model.save(folder / MODEL)

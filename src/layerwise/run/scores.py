@@ -38,6 +38,7 @@ class Scores:
         held = self._predictions()
         interval, p = error_interval(held), p_value(held, seed)
         metrics |= {"test/error_low": interval[0], "test/error_high": interval[1], "test/p_value": p}
+        metrics["test/chance_error"] = 1 - np.bincount(held.truth).max() / len(held.truth)
         confusion = np.zeros((len(self._classes),) * 2, int)
         np.add.at(confusion, (held.truth, held.predicted), 1)
         sentence = verdict(float((held.truth != held.predicted).mean()), interval, metrics["test/chance_error"], p)

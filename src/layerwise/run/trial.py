@@ -69,7 +69,6 @@ class Trial:
         self.predicted = self._vote(self.model, self.rows["test"])
         self.metrics["test/knn_error"] = float((self.predicted != self.truth).mean())
         self.metrics["pca/test/knn_error"] = self.knn_error(self.pca)
-        self.metrics["test/chance_error"] = float((self.truth != np.bincount(known).argmax()).mean())
         self.collapsed |= bool(problem.train.rows.map(self.model.encode).std(0).max() < 1e-4)
         if not self.settings.classify:
             return

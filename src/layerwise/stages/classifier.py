@@ -28,7 +28,12 @@ class ClassifierStage(EncodingStage):
     def begin(self, generator: torch.Generator) -> None:
         super().begin(generator)
         if self.start and self.problem.settings.protocol.informed_start:
-            self._start_from_class_means()
+            self._set_head_from_class_means()
+
+    def end(self) -> None:
+        super().end()
+        if self.model.card.architecture.anchors and not self.start:  # the head cannot keep up with the moving codes
+            self._set_head_from_class_means()
 
     def loss(self, batch: Batch) -> Tensor:
         assert batch.classes is not None
@@ -45,10 +50,10 @@ class ClassifierStage(EncodingStage):
         return functional.cross_entropy(logits, feed.split.classes[index], reduction="none")
 
     @torch.no_grad()
-    def _start_from_class_means(self) -> None:
+    def _set_head_from_class_means(self) -> None:
         """The classifier of round Gaussian classes. From zero, a narrow code's steep boundaries take long to grow."""
         train = self.problem.train
-        codes = Moments.of(Rows(train.rows.map(self.feed.encode), self.model.device), train.classes)
+        codes = Moments.of(Rows(train.rows.map(self.model.encode), self.model.device), train.classes)
         within = (codes.variance - codes.between_class_variance).mean() + 0.01 * codes.variance.mean() + 1e-12
         self.head.weight.copy_(codes.class_means.T / within)
         self.head.bias.copy_(codes.class_sizes.log() - codes.class_means.square().sum(1) / (2 * within))

@@ -9,6 +9,7 @@ from layerwise.core.objectives import activity, crowding
 from layerwise.stages.base import Batch, Stage
 
 OFFSET_WEIGHT = 0.05
+OFFSET_ROWS = 2000
 
 
 class EncodingStage(Stage):
@@ -21,7 +22,8 @@ class EncodingStage(Stage):
             hidden = self._hidden(batch)
             logits, offsets = anchored.membership(hidden), anchored.offsets(hidden)
             # Membership learns from the labels alone, so that the decoder cannot bend it.
-            codes = ACTIVATIONS[anchored.activation](anchored.place(logits.detach(), offsets))
+            shown = offsets if batch.offsets is None else batch.offsets  # so the decoder knows all of each disc
+            codes = ACTIVATIONS[anchored.activation](anchored.place(logits.detach(), shown))
             penalty = self.class_loss(logits, batch.classes) + crowding(anchored.anchors)
             if batch.offsets is not None:
                 penalty = penalty + OFFSET_WEIGHT * functional.mse_loss(offsets, batch.offsets)
@@ -41,6 +43,27 @@ class EncodingStage(Stage):
         if anchored := self._anchored_layer():  # the class decides nearly all that follows, which need not be run
             return self.class_loss(anchored.membership(self._hidden(batch)), batch.classes)
         return self.loss(batch)
+
+    def end(self) -> None:
+        super().end()
+        anchored, offsets = self._anchored_layer(), self.problem.train.offsets
+        if anchored and offsets is not None and not self.problem.settings.protocol.tied:
+            self._fit_offsets(anchored, offsets)
+
+    @torch.no_grad()
+    def _fit_offsets(self, layer: AnchoredLayer, offsets: Tensor) -> None:
+        """Noise and decay shrink the offsets until a class is one dot. Refit them to clean rows, at full size."""
+        model, rows = self.model, self.problem.train.rows
+        places = rows.sample(OFFSET_ROWS)
+        parts = [model.network.encode(model.inputs(rows[part]), stop=-1) for part in places.split(rows.block_size)]
+        hidden = torch.cat(parts).double()
+        centred = hidden - hidden.mean(0)
+        left, sizes, right = torch.linalg.svd(centred, full_matrices=False)
+        ridge = 1e-3 * sizes.square().mean() + 1e-12
+        weight = right.T @ ((sizes / (sizes.square() + ridge))[:, None] * (left.T @ offsets[places].double()))
+        weight *= (offsets.std(0) / (centred @ weight).std(0).clamp(min=1e-6)).clamp(max=10)
+        layer.weight.copy_(weight)
+        layer.bias.copy_(-hidden.mean(0) @ weight)
 
     def _anchored_layer(self) -> AnchoredLayer | None:
         last = self.model.network.encoder[self.depth - 1]

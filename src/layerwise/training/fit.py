@@ -1,8 +1,8 @@
 """From settings and rows to a trained model: the one way in, for the command line and the estimators."""
 
 import copy
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,7 +46,7 @@ def train(
 ) -> Training:
     """Of several restarts, the one with the lowest training error is kept, as the thesis advises."""
     device = choose_device(settings.device)
-    with torch.cuda.device(device) if device.type == "cuda" else nullcontext(), torch.enable_grad():
+    with torch.cuda.device(device) if device.type == "cuda" else nullcontext(), torch.enable_grad(), _in_float32():
         untrained = pose(settings, rows, validation, device)
         best: Orchestrator | None = None
         discarded: list[StageRecord] = []
@@ -61,3 +61,13 @@ def train(
                 discarded += [record.model_copy(update={"name": prefix + record.name}) for record in loser.records]
     assert best is not None
     return Training(best.problem, discarded + best.records, best.snapshots)
+
+
+@contextmanager
+def _in_float32() -> Iterator[None]:
+    users = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(users)

@@ -25,7 +25,9 @@ REACH = {"centroid": 0.45, "neighborhood": 1.0}  # anchors keep at least 1 apart
 
 def pose(settings: Settings, table: Table, validation: Table | None, device: torch.device) -> Problem:
     if settings.distort and table.image_shape is None:
-        raise InputError("distort=true needs images: give their height and width as image_shape.")
+        raise InputError(
+            "distort=true needs images: give their height and width as data.image_shape (in Python, image_shape)."
+        )
     classes = classes_of(table.labels) if settings.supervised else np.array([])
     if validation is None and settings.needs_validation:
         table, validation = map(table.take, hold_out(table, seed=0, by_class=settings.supervised))
