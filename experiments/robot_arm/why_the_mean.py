@@ -1,7 +1,5 @@
 """Why the report's networks learn only the mean image: python experiments/robot_arm/why_the_mean.py"""
 
-import torch
-
 from layerwise import DeepAutoencoder
 from layerwise.data.arms import draw_arms
 
@@ -14,13 +12,9 @@ VARIANTS = {
     "with both": {"protocol.finetune.optimizer.lr": 0.01, "protocol.informed_start": True},
 }
 
-print(
-    f"The mean image scores {((test - train.mean(0)) ** 2).sum(1).mean():.1f}; {train.mean():.1%} of pixels are lit.\n"
-)
-print("| 10000-1000 | Test sse | Constant hidden units | Slope at lit pixels |\n| --- | --- | --- | --- |")
+mean_error = ((test - train.mean(0)) ** 2).sum(1).mean()
+print(f"The mean image scores {mean_error:.1f}; {train.mean():.1%} of pixels are lit.\n")
+print("| The first layer, trained | Test sse | Hidden units that no longer vary |\n| --- | --- | --- |")
 for name, overrides in VARIANTS.items():
     model = DeepAutoencoder(1000, hidden=(), protocol="toolbox", overrides=overrides, random_state=0).fit(train)
-    codes = model.transform(test)
-    outputs = torch.from_numpy(model.inverse_transform(codes))[test > 0]
-    dead, slope = (codes.std(0) < 0.01).mean(), (outputs * (1 - outputs)).mean()
-    print(f"| {name} | {-model.score(test):.1f} | {dead:.0%} | {slope:.3f} |", flush=True)
+    print(f"| {name} | {-model.score(test):.1f} | {(model.transform(test).std(0) < 0.01).mean():.0%} |", flush=True)
