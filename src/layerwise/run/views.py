@@ -20,7 +20,7 @@ def view(title: str, encode: Callable[[Tensor], Tensor], train: Table, held_out:
     codes = [Rows(part.values, device).map(encode) for part in parts]
     if (width := codes[0].shape[1]) > 3:
         plane = PCA.fit(Rows(codes[0]), Scaler.of(codes[0].mean(0), torch.ones(width)), 2)
-        title, codes = f"{title} (2 of {width} dimensions, by PCA)", [plane.encode(each) for each in codes]
+        title, codes = f"{title} (2 of {width} axes)", [plane.encode(each) for each in codes]
     return View(title=title, train=_points(parts[0], codes[0]), held_out=_points(parts[1], codes[1]))
 
 
