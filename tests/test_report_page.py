@@ -79,12 +79,18 @@ def test_turning_one_side_turns_both(open_run):
     page = open_run(make_views(["a", "b"], 3, rows=20))
     before = page.evaluate(f"{PLOT}.layout.scene2.camera.eye.x")
     box = page.locator("#embedding #scene").bounding_box()
-    page.mouse.move(box["x"] + 150, box["y"] + 200)
-    page.mouse.down()
-    page.mouse.move(box["x"] + 280, box["y"] + 220, steps=4)
-    page.mouse.up()
-    page.wait_for_function(f"Math.abs({PLOT}.layout.scene2.camera.eye.x - {before}) > 0.01")
-    assert page.evaluate(f"{PLOT}.layout.scene.camera.eye") == page.evaluate(f"{PLOT}.layout.scene2.camera.eye")
+    for _ in range(30):  # a drag is lost if it comes before WebGL is ready, or within one frame
+        page.mouse.move(box["x"] + 150, box["y"] + 200)
+        page.mouse.down()
+        page.mouse.move(box["x"] + 280, box["y"] + 220, steps=4)
+        page.wait_for_timeout(300)
+        page.mouse.up()
+        page.wait_for_timeout(300)
+        left, right = page.evaluate(f"[{PLOT}.layout.scene.camera.eye, {PLOT}.layout.scene2.camera.eye]")
+        if abs(right["x"] - before) > 0.01:
+            break
+    assert abs(right["x"] - before) > 0.01
+    assert left == right
 
 
 def test_damaged_views_are_named(tmp_path):
