@@ -101,10 +101,12 @@ def measure_kills(kills: int, effort: float) -> dict[str, str]:
     chance = random.Random(0)
     kept: dict[Path, bytes] = {}
     landed = 0
-    for _ in range(kills):
-        began = time.time()
+    for kill in range(kills):
+        began, finished = time.time(), len(results("broken"))
         sweep = start(*overrides, "out=broken")
         wait_for_training(sweep, began)
+        while kill % 5 == 0 and len(results("broken")) == finished and sweep.poll() is None:
+            time.sleep(0.02)  # so that there are finished runs to lose
         time.sleep(chance.uniform(0, (ends[-1] - ends[0]) / kills))
         if sweep.poll() is not None or len(results("broken")) == len(ends):
             sweep.wait()
