@@ -45,7 +45,7 @@ def _shape(settings: Settings, survey: Survey) -> dict[str, Any]:
     rows, features, classes = len(survey.rows), survey.rows.width, len(survey.moments.class_sizes)
     affordable = max(32, MOST_FIRST_LAYER_WEIGHTS // features)
     if settings.target != "input":
-        first = min(affordable, 64 if rows < 200 < features else 256 if rows * settings.effort < 100_000 else 512)
+        first = min(affordable, 64 if rows < 200 < features else 256 if rows * settings.effort < 160_000 else 512)
         return {
             "hidden": [first, max(64, first // 2)],
             "bottleneck": max(2, min(classes, 32)) if settings.classify else 2,
@@ -123,6 +123,9 @@ def _separating(settings: Settings, survey: Survey) -> dict[str, Any]:
     usual = _batch_size(rows, 128)
     batch_size = max(usual, 256) if rows > 1000 else usual
     epochs = max(min(26, 40 * (10_000 / rows) ** 0.55), 200 * batch_size / rows)
+    plenty = min(5, max(1, rows / 10_000))
+    if not settings.classify:  # a picture gains little from the last passes over many rows
+        epochs *= 1 - 0.09 * (plenty - 1)
     rate = min(1e-2, 0.1 / features**0.5)
     recipe = {"epochs": epochs, "batch_size": batch_size, "code_noise": 0.05}
     scores = survey.scores
@@ -133,7 +136,7 @@ def _separating(settings: Settings, survey: Survey) -> dict[str, Any]:
     recipe["optimizer"] = _adam(rate * batch_size / usual, 0.1)
     if features <= 50 and scores and scores.best < 0.3:  # with few features and clear classes, noise alone will do
         return recipe | {"noise": 0.07 * survey.margin}
-    plenty = min(5, max(1, rows / 10_000))  # many rows need less noise, and can bear a harder push
+    # Many rows need less noise, and can bear a harder push.
     push = 0.06 * plenty**0.33 * survey.margin / features**0.5
     return recipe | {"noise": 0.05 * survey.margin / plenty**0.5, "adversarial": push}
 
