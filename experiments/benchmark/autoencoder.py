@@ -16,9 +16,9 @@ from experiments.benchmark.timing import RACE, race, timed
 from layerwise import DeepAutoencoder
 from layerwise.data.mnist import Mnist
 
-RATES = (5e-4, 1e-3, 2e-3)
+RATES = (1e-3, 2e-3, 4e-3)
 EFFORTS = (0.1, 0.15, 0.2, 0.3, 0.45, 0.7, 1, 1.5, 2.5)
-CHUNK_EPOCHS, MNIST_EPOCHS = 50, 12
+CHUNK_EPOCHS, MNIST_EPOCHS = 50, 8
 
 
 def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
@@ -48,7 +48,9 @@ def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
         if task.name in ("Landsat", "digits"):
             scaler = StandardScaler().fit(task.values[task.splits[0][0]])
             train, test = (scaler.transform(task.values[part]) for part in task.splits[0])
-            theirs, mlp = timed(MLPRegressor((256, 128, 64, 8, 64, 128, 256), random_state=0).fit, train, train)
+            theirs, mlp = timed(
+                MLPRegressor(hidden_layer_sizes=(256, 128, 64, 8, 64, 128, 256), random_state=0).fit, train, train
+            )
             goal = float(np.square(mlp.predict(test) - test).sum(1).mean())
             options = {"n_components": 8, "hidden": (256, 128, 64), "device": str(device)}
             yield _against(
