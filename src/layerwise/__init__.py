@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from layerwise.imports import uncollected
+
 if TYPE_CHECKING:
     from layerwise.estimators import CentroidClassifier, CentroidEncoder, DeepAutoencoder, load
     from layerwise.optim.scg import SCG
@@ -14,4 +16,5 @@ def __getattr__(name: str) -> Any:
     # On first use, so that the command line starts without torch.
     if name not in __all__:
         raise AttributeError(f"module 'layerwise' has no attribute {name!r}")
-    return getattr(import_module("layerwise.optim.scg" if name == "SCG" else "layerwise.estimators"), name)
+    with uncollected():
+        return getattr(import_module("layerwise.optim.scg" if name == "SCG" else "layerwise.estimators"), name)

@@ -15,6 +15,7 @@ from layerwise.core.model import Model
 from layerwise.core.refine import refined_codes
 from layerwise.data.table import Matrix, Table
 from layerwise.errors import InputError
+from layerwise.imports import uncollected
 from layerwise.parameters import KEYS, plain
 
 AS_ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float32}
@@ -31,9 +32,10 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     verbose: bool
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        from layerwise.presets import compose
-        from layerwise.training.fit import train
-        from layerwise.training.pace import Pace, printing
+        with uncollected():
+            from layerwise.presets import compose
+            from layerwise.training.fit import train
+            from layerwise.training.pace import Pace, printing
 
         given = {
             KEYS[name]: plain(value) for name, value in self.get_params().items() if name in KEYS and value is not None

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from layerwise.core.model import Model
-from layerwise.errors import import_extra
 from layerwise.files import atomically, check_output
+from layerwise.imports import import_extra
 
 
 class _Outputs(nn.Module):

@@ -1,11 +1,14 @@
 """The `layerwise` command. Each subcommand imports what it needs, so help and refusals come at once."""
 
 import argparse
+import atexit
+import gc
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 from layerwise.errors import InputError
+from layerwise.imports import uncollected
 from layerwise.paths import CONF
 
 TRAIN_EXAMPLES = """\
@@ -19,6 +22,7 @@ The same command again skips the finished runs and resumes the others. --cfg job
 
 
 def main(argv: list[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # or Python spends half a second on taking torch apart
     parser, commands = _parsers()
     argv = sys.argv[1:] if argv is None else argv
     # Overrides may lie on both sides of a flag, which argparse allows only in a parser without subcommands.
@@ -35,20 +39,23 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _train(args: argparse.Namespace) -> int:
-    from layerwise.cli.train import train
+    with uncollected():
+        from layerwise.cli.train import train
 
     return train(args)
 
 
 def _apply(args: argparse.Namespace) -> None:
-    from layerwise.apply import apply
+    with uncollected():
+        from layerwise.apply import apply
 
     apply(args.run, args.file, args.output, args.refine, dict(args.reading))
     print(f"Wrote {args.output}")
 
 
 def _export(args: argparse.Namespace) -> None:
-    from layerwise.export import export_onnx
+    with uncollected():
+        from layerwise.export import export_onnx
 
     export_onnx(args.run, args.output)
     print(f"Wrote {args.output}")

@@ -24,7 +24,8 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from layerwise.cli.overrides import Axis, combinations
-from layerwise.errors import InputError, import_extra
+from layerwise.errors import InputError
+from layerwise.imports import import_extra
 from layerwise.paths import CONF
 
 LAUNCHER = "hydra/launcher"

@@ -65,4 +65,4 @@ class Noise:
         return torch.arange(self.width, device=self.generator.device) / self.width
 
     def _windows(self, pool: Tensor, count: int) -> Tensor:
-        return pool[torch.randint(POOL, (count,), generator=self.generator, device=pool.device)]
+        return pool.index_select(0, torch.randint(POOL, (count,), generator=self.generator, device=pool.device))

@@ -9,7 +9,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import PercentFormatter
 
 from layerwise.data.readers.recording import standard_montage
-from layerwise.errors import import_extra
+from layerwise.imports import import_extra
 from layerwise.report.canvas import new_figure, panels, save, set_title
 from layerwise.report.embedding import draw_embedding
 from layerwise.report.escape import plot_text

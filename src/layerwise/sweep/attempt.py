@@ -7,6 +7,7 @@ from enum import Enum, auto
 from filelock import FileLock, Timeout
 
 from layerwise.errors import DivergedError, InputError
+from layerwise.imports import uncollected
 from layerwise.progress import Progress
 from layerwise.sweep.runs import CONFIG, LOCK, STATUS, Run, Status
 
@@ -32,7 +33,8 @@ def attempt(run: Run, *, wait: bool) -> Outcome:
         _remove_half_written_files(run)
         try:
             listener = _StatusWriter(run)
-            from layerwise.run.job import execute
+            with uncollected():
+                from layerwise.run.job import execute
 
             execute(run.config, run.folder, run.fingerprints, listener)
         except (InputError, DivergedError) as error:

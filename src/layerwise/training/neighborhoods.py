@@ -20,7 +20,7 @@ def local_centroids(table: Table, train: Table, scale: torch.Tensor, near: Neigh
         candidates = train.values[np.random.default_rng(0).permutation(members)[:MOST_CANDIDATES]]
         rows = np.flatnonzero(table.labels == label)
         for block in np.array_split(rows, -(-len(rows) // BLOCK)):
-            means = _weights(_distances(values[block], candidates, scale), near) @ candidates
+            means = _weights(_squared_distances(values[block], candidates, scale), near) @ candidates
             if is_sparse:
                 parts.append(means)
                 order.append(block)
@@ -29,24 +29,24 @@ def local_centroids(table: Table, train: Table, scale: torch.Tensor, near: Neigh
     return sparse.vstack(parts, "csr")[np.argsort(np.concatenate(order))] if is_sparse else centroids
 
 
-def _distances(rows: Matrix, candidates: Matrix, scale: torch.Tensor) -> torch.Tensor:
+def _squared_distances(rows: Matrix, candidates: Matrix, scale: torch.Tensor) -> torch.Tensor:
     if isinstance(rows, np.ndarray) and isinstance(candidates, np.ndarray):
         origin = candidates[0]  # near the data, for float32's sake
-        return torch.cdist(
-            torch.from_numpy(rows - origin).div_(scale), torch.from_numpy(candidates - origin).div_(scale)
-        )
+        these, those = (torch.from_numpy(part - origin).div_(scale) for part in (rows, candidates))
+        # torch.cdist takes nearly twice as long, over its copies and roots.
+        return torch.addmm(those.square().sum(1), these, those.T, alpha=-2).add_(these.square().sum(1, keepdim=True))
     from sklearn.metrics import euclidean_distances
 
     gains = sparse.diags_array(1 / scale.numpy())
-    return torch.from_numpy(euclidean_distances(rows @ gains, candidates @ gains))
+    return torch.from_numpy(euclidean_distances(rows @ gains, candidates @ gains, squared=True))
 
 
-def _weights(distances: torch.Tensor, near: Neighborhood) -> sparse.csr_array:
+def _weights(squares: torch.Tensor, near: Neighborhood) -> sparse.csr_array:
     if near.radius is None:
-        columns = distances.topk(min(near.k, distances.shape[1]), largest=False, sorted=False).indices
-        counts = torch.full((len(distances),), columns.shape[1])
+        columns = squares.topk(min(near.k, squares.shape[1]), largest=False, sorted=False).indices
+        counts = torch.full((len(squares),), columns.shape[1])
     else:
-        within = distances <= distances.amin(1, keepdim=True).clamp(min=near.radius)
+        within = squares <= squares.amin(1, keepdim=True).clamp(min=near.radius**2)
         columns, counts = within.nonzero()[:, 1], within.sum(1)
     shares, starts = (1 / counts).repeat_interleave(counts).numpy(), np.r_[0, counts.cumsum(0).numpy()]
-    return sparse.csr_array((shares, columns.flatten().numpy(), starts), shape=tuple(distances.shape))
+    return sparse.csr_array((shares, columns.flatten().numpy(), starts), shape=tuple(squares.shape))

@@ -10,7 +10,8 @@ import numpy as np
 
 from layerwise.data.readers.grid import reading
 from layerwise.data.readers.names import Lookup
-from layerwise.errors import InputError, import_extra
+from layerwise.errors import InputError
+from layerwise.imports import import_extra
 
 
 class Span(NamedTuple):

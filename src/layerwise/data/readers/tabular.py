@@ -1,6 +1,7 @@
 """Tables that are read a block of rows at a time, upright or with their samples in columns."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -30,7 +31,7 @@ class Tabular(Grid):
         content = bytearray()  # grows in place, where joining blocks would hold everything twice
         rows, texts = [], []
         with reading(self.path):
-            for block in self.blocks():
+            for block in _one_ahead(self.blocks()):
                 rows.append(block.rows)
                 texts.append([to_text(block.pick([column])) for column in text])
                 if numbers:
@@ -105,3 +106,12 @@ def transpose(table: Tabular, drop: list[str]) -> Transposed:
         table=table,
         samples=samples,
     )
+
+
+def _one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Split the next block into cells while this one is parsed. The two take about as long."""
+    with ThreadPoolExecutor(1) as splitter:
+        coming = splitter.submit(next, blocks, None)
+        while block := coming.result():
+            coming = splitter.submit(next, blocks, None)
+            yield block

@@ -1,0 +1,32 @@
+"""Importing large and optional libraries."""
+
+import gc
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+
+from layerwise.errors import InputError
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """For the import of torch or Lightning, a third of which goes on searching their new objects for garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():  # straight to the oldest generation, which is seldom searched
+            gc.freeze()
+            gc.unfreeze()
+        if was_enabled:
+            gc.enable()
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(f'This needs {module}: run pip install ".[{extra}]" in your clone of layerwise.') from error
