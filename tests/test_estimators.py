@@ -74,7 +74,7 @@ def test_labels_come_back_as_given_even_from_a_file(iris, tmp_path, labels):
     CentroidClassifier(**QUICK | {"effort": 1}).fit(iris[0], given).save(tmp_path / "model")
     predicted = load(tmp_path / "model").predict(iris[0])
     assert predicted.dtype == given.dtype
-    assert (predicted == given).mean() > 0.93
+    assert load(tmp_path / "model").score(iris[0], given) == (predicted == given).mean() > 0.93
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -17,18 +17,26 @@ def random_rbm(scale, **units):
     return rbm
 
 
+def free_energy(rbm, visible):
+    """-log Σ_h exp(-E(v, h)), up to a constant where the hidden units are Gaussian."""
+    inputs = rbm.hidden_input(visible)
+    hidden_terms = inputs.square() / 2 if rbm.gaussian_hidden else torch.nn.functional.softplus(inputs)
+    energy = (inputs - rbm.hidden_bias) @ rbm.hidden_offset - visible @ rbm.visible_bias - hidden_terms.sum(1)
+    return energy + visible.square().sum(1) / 2 if rbm.gaussian_visible else energy
+
+
 def test_free_energy_is_exact():
     rbm = random_rbm(1)
     coupling = (VISIBLE - rbm.visible_offset) @ rbm.weight @ (HIDDEN - rbm.hidden_offset).T
     energies = -coupling - (VISIBLE @ rbm.visible_bias)[:, None] - HIDDEN @ rbm.hidden_bias
-    torch.testing.assert_close(rbm.free_energy(VISIBLE), -(-energies).logsumexp(1))
+    torch.testing.assert_close(free_energy(rbm, VISIBLE), -(-energies).logsumexp(1))
 
 
 @pytest.mark.parametrize(("gaussian_visible", "gaussian_hidden"), list(product([False, True], repeat=2)))
 def test_contrast_is_the_gradient_of_the_free_energy(gaussian_visible, gaussian_hidden):
     rbm = random_rbm(0.5, gaussian_visible=gaussian_visible, gaussian_hidden=gaussian_hidden)
     data, fantasy = VISIBLE[:20], VISIBLE[30:50]
-    expected = torch.autograd.grad((rbm.free_energy(data) - rbm.free_energy(fantasy)).mean(), list(rbm.parameters()))
+    expected = torch.autograd.grad((free_energy(rbm, data) - free_energy(rbm, fantasy)).mean(), list(rbm.parameters()))
     rbm.contrast(*[(rows, rbm.hidden_means(rows).detach()) for rows in (data, fantasy)])
     torch.testing.assert_close([parameter.grad for parameter in rbm.parameters()], list(expected))
 
@@ -49,7 +57,7 @@ def test_training_raises_the_exact_likelihood(options):
     )
 
     def likelihood():
-        return (-stage.rbm.free_energy(patterns).mean() - (-stage.rbm.free_energy(VISIBLE)).logsumexp(0)).item()
+        return (-free_energy(stage.rbm, patterns).mean() - (-free_energy(stage.rbm, VISIBLE)).logsumexp(0)).item()
 
     before = likelihood()
     for _ in range(1000):

@@ -5,7 +5,8 @@ from matplotlib.text import Text
 from PIL import Image
 from report_samples import AWKWARD, make_views
 
-from layerwise.report.figures import draw_confusion, draw_embedding, draw_scalp_maps
+from layerwise.report.embedding import draw_embedding
+from layerwise.report.figures import draw_confusion, draw_scalp_maps
 from layerwise.report.palette import style_of
 from layerwise.report.sheets import image_grid, image_sheet
 

@@ -5,7 +5,8 @@ import signal
 
 import pytest
 import torch
-from training_samples import same_weights, sse, trained
+from torch.utils._python_dispatch import TorchDispatchMode
+from training_samples import begun, same_weights, sse, stages_of, trained
 
 from layerwise.training.checkpoint import Checkpoint
 
@@ -75,6 +76,39 @@ def test_sigterm_saves_a_checkpoint_and_is_no_success(digits, tmp_path):
         trained(digits, watchers=[terminate], checkpoint=Checkpoint(tmp_path, seconds=3600), effort=1)
     assert stop.value.code == 143
     assert (tmp_path / "0.pt").exists()
+
+
+class HostReads(TorchDispatchMode):
+    """Notes each operation that would wait for a GPU, or copy from the host: neither can be captured."""
+
+    KINDS = frozenset(["_local_scalar_dense", "nonzero", "masked_select", "_unique2", "bincount", "lift_fresh"])
+
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.seen += {operation.overloadpacket.__name__} & self.KINDS
+        return operation(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [*RECIPES.values(), {"pretrain": "denoising"}, {"target": "neighborhood"}, {"protocol": "toolbox"}],
+    ids=[*RECIPES, "denoising", "neighborhood", "toolbox"],
+)
+def test_a_step_never_reads_from_its_device(digits, options):
+    for stage in map(begun, stages_of(digits, **options)):
+        index = torch.arange(stage.budget.batch_size)
+        stage._step(index)  # the first step may set things up
+        with HostReads() as reads:
+            stage._step(index)
+        assert reads.seen == [], stage.record.name
+
+
+def test_fused_steps_compute_what_plain_ones_do(digits):
+    fused, plain = (trained(digits, protocol__finetune__optimizer={"fused": fused}) for fused in (True, False))
+    torch.testing.assert_close(fused.model.weights(), plain.model.weights(), atol=1e-4, rtol=0)
 
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

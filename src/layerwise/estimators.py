@@ -195,6 +195,14 @@ class CentroidClassifier(ClassifierMixin, CentroidEncoder):
         likeliest = self.predict_proba(X).argmax(1)
         return self.classes_[likeliest]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. scikit-learn's own refuses classes such as doses of 0.5 and 1.5."""
+        check_is_fitted(self)
+        if self.classes_.dtype.kind != "f":
+            return super().score(X, y, sample_weight)
+        predicted = self.predict(X)
+        return float(np.average(predicted == np.reshape(y, predicted.shape), weights=sample_weight))
+
 
 def load(path: str | Path) -> DeepAutoencoder | CentroidEncoder:
     """The fitted estimator in a saved file or a run's folder. It works on the CPU."""

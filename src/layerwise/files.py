@@ -22,6 +22,11 @@ def atomically(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    with atomically(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
 def check_output(output: Path, suffix: str, inputs: list[Path]) -> None:
     if output.suffix.lower() != suffix:
         raise InputError(f"{output} would not be the kind of file that its name says: end the name with {suffix}.")

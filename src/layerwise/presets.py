@@ -1,6 +1,5 @@
 """Settings from the files in conf/, without Hydra, so that the estimators share every default with the command line."""
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Any, cast
 
@@ -9,6 +8,7 @@ from omegaconf import OmegaConf
 from layerwise.errors import InputError
 from layerwise.parameters import KEYS
 from layerwise.paths import CONF
+from layerwise.schema import dotted
 from layerwise.settings import Settings
 
 GROUPS = ("pretrain", "protocol")
@@ -50,10 +50,10 @@ def _merged(base: Any, change: Any) -> Any:
 
 def parameters_of(settings: Settings) -> dict[str, Any]:
     """The parameters with which an estimator trains as the command line did."""
-    values = dict(_flattened(settings.model_copy(update={"device": "auto"}).plain()))
+    values = dict(dotted(settings.model_copy(update={"device": "auto"}).plain()))
     names = {group: values[f"{group}.name"] for group in GROUPS}
     shipped = {group: name for group, name in names.items() if name in _names(group)}
-    usual = dict(_flattened(compose(shipped).plain()))
+    usual = dict(dotted(compose(shipped).plain()))
     parameters = {
         name: shipped.get(key, values.get(key))
         for name, key in KEYS.items()
@@ -62,11 +62,6 @@ def parameters_of(settings: Settings) -> dict[str, Any]:
     named = {*KEYS.values(), "seed", "classify"}
     overrides = {key: value for key, value in values.items() if key not in named and value != usual.get(key)}
     return parameters | {"random_state": settings.seed, "overrides": overrides or None}
-
-
-def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        yield from _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
 
 
 def _names(group: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from layerwise.errors import InputError
-from layerwise.files import atomically
+from layerwise.files import write_text
 
 RESULT = "result.json"
 MODEL = "model.safetensors"
@@ -55,8 +55,7 @@ class Result(BaseModel):
     confusion: list[list[int]] = []  # held-out rows: true class × predicted class
 
     def write(self, folder: Path) -> None:
-        with atomically(folder / RESULT) as scratch:
-            scratch.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        write_text(folder / RESULT, self.model_dump_json(indent=1))
 
     @classmethod
     def read(cls, folder: Path) -> "Result":
@@ -64,6 +63,14 @@ class Result(BaseModel):
             return cls.model_validate_json((folder / RESULT).read_bytes())
         except ValidationError as error:
             raise InputError(f"{folder / RESULT} is damaged, or was written by a later layerwise.") from error
+
+
+def failure_in(folder: Path) -> str | None:
+    """Why a run's last attempt failed, in one line."""
+    try:
+        return (folder / FAILURE).read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
+    except FileNotFoundError:
+        return None
 
 
 class Points(BaseModel):

@@ -1,5 +1,6 @@
 """The base of every group of settings: typed, frozen, and refusing in one line what it does not know."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -19,6 +20,12 @@ class Schema(BaseModel):
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)
+
+
+def dotted(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting under its key on the command line."""
+    for key, value in values.items():
+        yield from dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
 
 
 def one_line(error: ValidationError, values: dict[str, Any]) -> str:

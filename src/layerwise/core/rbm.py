@@ -8,7 +8,6 @@ that learns well from sparse images.
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 
 class RBM(nn.Module):
@@ -43,13 +42,6 @@ class RBM(nn.Module):
     def visible_means(self, hidden: Tensor) -> Tensor:
         return self.visible_input(hidden) if self.gaussian_visible else self.visible_input(hidden).sigmoid_()
 
-    def free_energy(self, visible: Tensor) -> Tensor:
-        """-log Σ_h exp(-E(v, h)), up to a constant where the hidden units are Gaussian."""
-        inputs = self.hidden_input(visible)
-        hidden_terms = inputs.square() / 2 if self.gaussian_hidden else functional.softplus(inputs)
-        energy = (inputs - self.hidden_bias) @ self.hidden_offset - visible @ self.visible_bias - hidden_terms.sum(1)
-        return energy + visible.square().sum(1) / 2 if self.gaussian_visible else energy
-
     @torch.no_grad()
     def gibbs(self, hidden: Tensor, steps: int, generator: torch.Generator, *, exact: bool) -> tuple[Tensor, Tensor]:
         """The visible units and hidden means after `steps` from these hidden means.
@@ -65,7 +57,7 @@ class RBM(nn.Module):
 
     @torch.no_grad()
     def contrast(self, data: tuple[Tensor, Tensor], fantasy: tuple[Tensor, Tensor]) -> None:
-        """Set the gradients to those of F(data) - F(fantasy), each given as visible rows and their hidden means."""
+        """Set the gradients to the free energy's at `data` less that at `fantasy`: each rows and hidden means."""
         count = len(data[0])
         visible = torch.cat([data[0], fantasy[0]]).sub_(self.visible_offset)
         hidden = torch.cat([self.hidden_offset - data[1], fantasy[1] - self.hidden_offset]).div_(count)

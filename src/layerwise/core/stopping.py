@@ -1,4 +1,4 @@
-"""The thesis's three stopping rules, as functions of a stage's history."""
+"""The thesis's stopping rules that read a stage's history."""
 
 from itertools import groupby
 from statistics import fmean, stdev
@@ -16,8 +16,3 @@ def is_overfitting(validation_errors: list[float], patience: int) -> bool:
     """The last `patience` validation errors are worse, on average, than those before them."""
     recent = validation_errors[-2 * patience :]
     return len(recent) == 2 * patience and fmean(recent[patience:]) > fmean(recent[:patience])
-
-
-def is_within(training_error: float, tolerance: float) -> bool:
-    """Algorithm 1's τ."""
-    return training_error <= tolerance

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import PositiveFloat, field_validator, model_validator
+from pydantic import PositiveFloat, field_validator
 
-from layerwise.data.readers.options import Locations, Names
+from layerwise.data.readers.options import Locations, Names, needs_path
 from layerwise.data.readers.paths import recordings, with_companions
 from layerwise.data.source import Source
 from layerwise.errors import InputError
@@ -26,12 +26,7 @@ class Eeg(Source):
     label: dict[str, dict[str, str]] | None = None  # part of a file's name → annotation → class
     group: Literal["trial", "file"]
 
-    @model_validator(mode="before")
-    @classmethod
-    def _has_path(cls, options: Any) -> Any:
-        if isinstance(options, dict) and not options.get("path"):
-            raise InputError("data=eeg needs data.path: a recording, a list of them, a folder or a pattern.")
-        return options
+    _has_path = needs_path("data=eeg needs data.path: a recording, a list of them, a folder or a pattern.")
 
     @field_validator("label", mode="before")
     @classmethod

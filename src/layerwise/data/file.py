@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
-from layerwise.data.readers.options import Location, Names
+from layerwise.data.readers.options import Location, Names, needs_path
 from layerwise.data.readers.paths import existing, table_files
 from layerwise.data.source import Source
 from layerwise.errors import InputError
@@ -38,12 +38,7 @@ class File(Source):
     decimal: Literal["point", "comma"] | None = None
     encoding: str | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _has_path(cls, options: Any) -> Any:
-        if isinstance(options, dict) and not options.get("path"):
-            raise InputError("data=file needs data.path, such as data.path=cells.csv.")
-        return options
+    _has_path = needs_path("data=file needs data.path, such as data.path=cells.csv.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -11,11 +11,8 @@ from matplotlib.ticker import PercentFormatter
 from layerwise.data.readers.recording import standard_montage
 from layerwise.imports import import_extra
 from layerwise.report.canvas import new_figure, panels, save, set_title
-from layerwise.report.embedding import draw_embedding
 from layerwise.report.escape import plot_text
 from layerwise.report.palette import COLOURS, INK
-
-__all__ = ["draw_confusion", "draw_embedding", "draw_scalp_maps"]
 
 MOST_COUNTED = 20  # classes whose counts fit in the cells
 MOST_TICKS = 50

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from layerwise.files import atomically
+from layerwise.files import write_text
 from layerwise.report.escape import markdown_text
 
 PAGE = "report.html"
@@ -24,11 +24,6 @@ def render(template: str, path: Path, **context: Any) -> Path:
     environment.filters |= {"data_url": _data_url, "markdown": markdown_text}
     write_text(path, environment.get_template(template).render(context))
     return path
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomically(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
 
 
 def _data_url(png: Path) -> str:

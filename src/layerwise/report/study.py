@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from layerwise.errors import InputError
 from layerwise.report.metrics import EVALUATIONS, HEADLINES, SECONDS, headline_of
-from layerwise.results import FAILURE, RESULT, Result
+from layerwise.results import RESULT, Result, failure_in
+from layerwise.schema import dotted
 
 Value = str | int | float
 Subject = TypeVar("Subject", "Run", "Condition")
@@ -22,13 +23,10 @@ WIDTHS = ("network", "network.hidden", "network.bottleneck", "network.decoder")
 EVALUATION = ("refine", "folds", "ignore_classes", "compare_autoencoder")
 
 
-def flattened(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Value]]:
+def flattened(config: dict[str, Any]) -> Iterator[tuple[str, Value]]:
     """Yield dotted keys, with values as typed on the command line. A group's own key holds its name."""
-    for name, value in config.items():
-        key = prefix + name
-        if isinstance(value, dict):
-            yield from flattened(value, f"{key}.")
-        elif type(value) in (str, int, float):
+    for key, value in dotted(config):
+        if type(value) in (str, int, float):
             yield key.removesuffix(".name"), value
         else:
             yield key, json.dumps(value, separators=(",", ":"), ensure_ascii=False)
@@ -159,9 +157,8 @@ def read_study(folders: list[Path]) -> Study:
                 runs.append(Run(folder))
             except InputError as error:
                 failures[folder] = str(error)
-        elif (folder / FAILURE).is_file():
-            traceback = (folder / FAILURE).read_text(encoding="utf-8", errors="replace")
-            failures[folder] = traceback.strip().rpartition("\n")[2]
+        elif (reason := failure_in(folder)) is not None:
+            failures[folder] = reason
     return Study(runs, failures)
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from PIL import Image
 
-from layerwise.files import atomically
+from layerwise.files import atomically, write_text
 from layerwise.report import sweep_tables
 from layerwise.report.charts import Pictures, draw_scores, draw_trends
 from layerwise.report.comparison import Comparison
 from layerwise.report.curves import draw_curves
 from layerwise.report.escape import latex_text, spreadsheet_text
-from layerwise.report.pages import PAGE, render, write_text
+from layerwise.report.pages import PAGE, render
 from layerwise.report.sheets import captioned
 from layerwise.report.study import Study
 from layerwise.report.summary import sections_of

@@ -14,7 +14,7 @@ from layerwise.data.loading import load_dataset
 from layerwise.data.splitting import trials
 from layerwise.data.table import Dataset, Table
 from layerwise.errors import InputError
-from layerwise.files import atomically
+from layerwise.files import write_text
 from layerwise.presets import parameters_of
 from layerwise.progress import Listener, Progress
 from layerwise.results import MODEL, VIEWS, Fingerprints, Result, Views
@@ -64,8 +64,7 @@ def execute(config: RunConfig, folder: Path, fingerprints: Fingerprints, listene
             **job.scores.pooled(config.data.split_seed),
         )
         _save_model(training, config, dataset.train.features, folder)
-        with atomically(folder / VIEWS) as scratch:
-            scratch.write_text(job.views.model_dump_json(), encoding="utf-8")
+        write_text(folder / VIEWS, job.views.model_dump_json())
         draw_model(folder, training.model, dataset.test or dataset.train)
         if config.supervised or dataset.train.factors or training.model.card.architecture.encoder[-1] <= 3:
             draw_result(folder, result, job.views)

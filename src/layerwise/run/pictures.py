@@ -54,7 +54,8 @@ def draw_model(folder: Path, model: Model, held_out: Table) -> None:
 
 
 def draw_result(folder: Path, result: Result, views: Views) -> None:
-    from layerwise.report.figures import draw_confusion, draw_embedding
+    from layerwise.report.embedding import draw_embedding
+    from layerwise.report.figures import draw_confusion
 
     draw_embedding(views, folder / "embedding.png")
     if result.confusion:

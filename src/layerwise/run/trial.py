@@ -76,14 +76,16 @@ class Trial:
         if problem.validation and problem.validation.classes is not None:
             truths["validation"] = problem.validation.classes.cpu().numpy()
         models = {"softmax/": self.training.model_after("softmax")} if "softmax" in self.training.snapshots else {}
+        predicted = {}
         for prefix, model in (models | {"": self.model}).items():
             for part, rows in self.rows.items():
+                predicted[part] = _classify(model, rows)
                 accuracy = multiclass_accuracy(
-                    _classify(model, rows), torch.from_numpy(truths[part]), len(model.card.classes), average="micro"
+                    predicted[part], torch.from_numpy(truths[part]), len(model.card.classes), average="micro"
                 )
                 self.metrics[f"{prefix}{part}/accuracy"] = accuracy.item()
-        self.predicted = _classify(self.model, self.rows["test"]).numpy()
-        self.collapsed |= len(_classify(self.model, self.rows["train"]).unique()) == 1
+        self.predicted = predicted["test"].numpy()  # of the last model, which is the finished one
+        self.collapsed |= len(predicted["train"].unique()) == 1
 
     def _known(self) -> np.ndarray:
         classes = self.training.problem.train.classes

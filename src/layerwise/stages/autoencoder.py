@@ -1,14 +1,11 @@
 """Stages that decode: against the final target, or against the previous layer's codes."""
 
-from collections.abc import Iterable
-
-from torch import Tensor, nn
+from torch import Tensor
 
 from layerwise.core.model import squared_distances
 from layerwise.core.objectives import reconstruction_loss
 from layerwise.core.rows import Index
 from layerwise.errors import InputError
-from layerwise.results import Phase
 from layerwise.settings import Recipe
 from layerwise.stages.base import Batch
 from layerwise.stages.encoding import EncodingStage
@@ -19,27 +16,18 @@ from layerwise.stages.problem import Problem
 class TargetStage(EncodingStage):
     """The network as far as `depth` against its final target: the original input, or a centroid."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        name: str,
-        phase: Phase,
-        recipe: Recipe,
-        trained: Iterable[nn.Module],
-        start: int,
-        depth: int,
-    ) -> None:
+    @property
+    def reconstructs(self) -> bool:  # type: ignore[override]
+        return self.problem.settings.target == "input"
+
+    @classmethod
+    def growing(cls, problem: Problem, depth: int, *, frozen: bool, name: str = "pretrain") -> "TargetStage":
+        """Pre-train the pair at `depth`: alone if the outer pairs are `frozen`, otherwise together with them."""
         if problem.settings.target == "none":
             raise InputError(
                 f"pretrain={problem.settings.pretrain.name} grows the network against its target here, and target=none "
                 "has none. Use pretrain=none, stacked, denoising or rbm, without intermediate fine-tuning."
             )
-        super().__init__(problem, name, phase, recipe, trained, start, depth)
-        self.reconstructs = problem.settings.target == "input"
-
-    @classmethod
-    def growing(cls, problem: Problem, depth: int, *, frozen: bool, name: str = "pretrain") -> "TargetStage":
-        """Pre-train the pair at `depth`: alone if the outer pairs are `frozen`, otherwise together with them."""
         network, recipe = problem.network, problem.settings.protocol.pretrain
         trained, start = (network.pair(depth), depth - 1) if frozen else (network.pairs(depth), 0)
         return cls(problem, f"{name}_{depth}", "pretrain", recipe, trained, start, depth)

@@ -230,7 +230,7 @@ class Stage(LightningModule):
 
     def _stop_reason(self) -> str:
         recipe, history = self.recipe, self.record.history
-        if recipe.tolerance is not None and stopping.is_within(self.mean_error(self.feed), recipe.tolerance):
+        if recipe.tolerance is not None and self.mean_error(self.feed) <= recipe.tolerance:  # Algorithm 1's τ
             self._best = math.inf, []  # it is these weights that meet the tolerance
             return "reached the tolerance"
         if recipe.variation and stopping.has_flattened(history["loss"], recipe.variation):

@@ -12,6 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from layerwise.progress import duration
 from layerwise.sweep.runs import Run, Status
 
 MOST_ROWS = 8
@@ -108,7 +109,4 @@ def _line(tally: Tally) -> str:
 
 
 def _time_left(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    unit, size = ("s", 1) if seconds < 100 else ("min", 60) if seconds < 6000 else ("h", 3600)
-    return f"about {max(1, round(seconds / size))} {unit} left"
+    return "" if seconds is None else f"about {duration(seconds)} left"

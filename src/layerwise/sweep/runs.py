@@ -11,8 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from layerwise.config import RunConfig
 from layerwise.errors import InputError
-from layerwise.files import atomically
-from layerwise.results import FAILURE, RESULT, Fingerprints
+from layerwise.files import write_text
+from layerwise.results import FAILURE, RESULT, Fingerprints, failure_in
 from layerwise.sweep.identity import Fingerprinter, run_id
 
 CONFIG = "config.yaml"
@@ -60,15 +60,10 @@ class Run:
             return None
 
     def failure(self) -> str | None:
-        """Why the last attempt failed, in one line."""
-        try:
-            return (self.folder / FAILURE).read_text(encoding="utf-8").strip().rpartition("\n")[2]
-        except FileNotFoundError:
-            return None
+        return failure_in(self.folder)
 
     def record_failure(self, reason: str, details: str) -> None:
-        with atomically(self.folder / FAILURE) as scratch:
-            scratch.write_text(f"{details}\n{' '.join(reason.split())}\n", encoding="utf-8", errors="backslashreplace")
+        write_text(self.folder / FAILURE, f"{details}\n{' '.join(reason.split())}\n")
 
     def forget_last_attempt(self) -> None:
         for name in (FAILURE, STATUS):
@@ -122,5 +117,4 @@ def _safe(text: str) -> str:
 def _prepare(run: Run) -> None:
     run.folder.mkdir(exist_ok=True)
     run.forget_last_attempt()
-    with atomically(run.folder / CONFIG) as scratch:
-        scratch.write_text(yaml.safe_dump(run.config.plain(), sort_keys=False, allow_unicode=True), encoding="utf-8")
+    write_text(run.folder / CONFIG, yaml.safe_dump(run.config.plain(), sort_keys=False, allow_unicode=True))

@@ -5,7 +5,7 @@ from functools import cache
 
 import torch
 
-from layerwise.progress import Listener, Progress
+from layerwise.progress import Listener, Progress, duration
 from layerwise.stages.autoencoder import TargetStage
 from layerwise.stages.base import Stage
 from layerwise.training.orchestrator import Orchestrator
@@ -35,7 +35,7 @@ class Pace:
         if self._first is None:
             self._first = time.monotonic(), done
             if may_stop or total > WORTH_SAYING_SECONDS:
-                note = f"A run should take about {_duration(total)}" + (
+                note = f"A run should take about {duration(total)}" + (
                     ", or less if a stopping rule ends it." if may_stop else "."
                 )
         # The estimate counts for ten seconds of evidence, beside the pace seen since.
@@ -50,7 +50,7 @@ def printing() -> Listener:
     def show(progress: Progress) -> None:
         if progress.stage != shown[0]:
             shown[0] = progress.stage
-            print(f"{progress.stage}: about {_duration(progress.seconds_left or 0)} left in all", flush=True)
+            print(f"{progress.stage}: about {duration(progress.seconds_left or 0)} left in all", flush=True)
 
     return show
 
@@ -79,11 +79,3 @@ def _operations_a_second(device: torch.device) -> float:
         (matrix @ matrix)[0, 0].item()
         fastest = min(fastest, time.perf_counter() - began)
     return 0.8 * 2 * size**3 / fastest  # the rest of a step takes about a fifth
-
-
-def _duration(seconds: float) -> str:
-    """To one or two figures, so that like runs say the same."""
-    value, unit = (
-        (seconds, "s") if seconds < 100 else (seconds / 60, "min") if seconds < 6000 else (seconds / 3600, "h")
-    )
-    return f"{max(1, round(value if value < 15 else round(value, -1)))} {unit}"

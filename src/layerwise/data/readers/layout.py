@@ -34,12 +34,10 @@ def find_table(path: Path, source: File, chunks: Chunks, length: int, delimiter:
         header = ["", *header]
     first_row = (body[0] + [""] * len(header))[: len(header)]
     notes = [f"The header of {path.name} is taken to be row {header_row}."] if header_row > min(head) else []
-    if source.decimal:
-        notation = Notation("," if source.decimal == "comma" else ".", stated=True)
-    elif delimiter:
+    if delimiter and not source.decimal:
         notation = Notation(decimal_mark([cell for row in body for cell in row[:200]], delimiter, notes))
     else:
-        notation = Notation()
+        notation = Notation.named(source.decimal)
     return Tabular(
         path=path,
         names=[name or f"Unnamed: {column}" for column, name in enumerate(header)],

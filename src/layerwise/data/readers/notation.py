@@ -55,6 +55,11 @@ class Notation:
     mark: str = "."
     stated: bool = False  # by the user, so that the other mark can only separate thousands
 
+    @classmethod
+    def named(cls, decimal: str | None) -> "Notation":
+        """By the value of data.decimal."""
+        return cls("," if decimal == "comma" else ".", stated=decimal is not None)
+
     def parse(self, cells: pa.Array, locate: Callable[[int], str]) -> np.ndarray:
         """Cells as float64, NaN where missing."""
         if pa.types.is_string(cells.type):

@@ -37,7 +37,7 @@ def open_parquet(path: Path, source: File) -> Tabular:
         first_row=[str(column[0]).strip() for column in first.columns],
         blocks=blocks,
         length=length,
-        notation=Notation("," if source.decimal == "comma" else ".", stated=source.decimal is not None),
+        notation=Notation.named(source.decimal),
     )
 
 
