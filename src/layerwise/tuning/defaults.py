@@ -122,10 +122,11 @@ def _separating(settings: Settings, survey: Survey) -> dict[str, Any]:
     # A small network's step costs little more for twice the rows, and can then be twice as long.
     usual = _batch_size(rows, 128)
     batch_size = max(usual, 256) if rows > 1000 else usual
+    stride = batch_size / usual
     epochs = max(min(26, 40 * (10_000 / rows) ** 0.55), 200 * batch_size / rows)
     plenty = min(5, max(1, rows / 10_000))
-    if not settings.classify:  # a picture gains little from the last passes over many rows
-        epochs *= 1 - 0.09 * (plenty - 1)
+    if not settings.classify:  # a picture gains little from small batches, or from the last passes over many rows
+        batch_size, epochs = max(batch_size, min(400, rows // 20)), epochs * (1 - 0.09 * (plenty - 1))
     rate = min(1e-2, 0.1 / features**0.5)
     recipe = {"epochs": epochs, "batch_size": batch_size, "code_noise": 0.05}
     scores = survey.scores
@@ -133,7 +134,7 @@ def _separating(settings: Settings, survey: Survey) -> dict[str, Any]:
         # The classes are round: much noise and decay leave little but the linear solution.
         noise = max(1.5 * survey.class_deviation, 0.3 * survey.centroid_gap)
         return recipe | {"noise": noise, "optimizer": _adam(rate / 3, 600 * batch_size / (epochs * rows))}
-    recipe["optimizer"] = _adam(rate * batch_size / usual, 0.1)
+    recipe["optimizer"] = _adam(rate * stride, 0.1)
     if features <= 50 and scores and scores.best < 0.3:  # with few features and clear classes, noise alone will do
         return recipe | {"noise": 0.07 * survey.margin}
     # Many rows need less noise, and can bear a harder push.
