@@ -60,6 +60,22 @@ def test_figures_are_drawn_and_linked(sweep):
     assert (sweep / "report.html").read_text(encoding="utf-8").count("data:image/png") == len(names)
 
 
+@pytest.mark.parametrize(
+    ("metric", "earlier", "leader", "gap"),
+    [("test/sse", "pretrain/test/sse", "freeze", "-0.200"), ("test/accuracy", "softmax/test/accuracy", "rbm", "20.00")],
+)
+def test_methods_are_paired_before_fine_tuning_too(tmp_path, metric, earlier, leader, gap):
+    for method, values in {"freeze": [0.5, 0.6, 0.7], "rbm": [0.69, 0.8, 0.91]}.items():
+        for chunk, value in enumerate(values):
+            metrics, classify = {metric: 0.9, earlier: value}, "accuracy" in metric
+            write_run(tmp_path / f"{method}{chunk}", metrics, chunk=chunk, method=method, classify=classify)
+    write_report(tmp_path)
+    row = (tmp_path / "report.md").read_text(encoding="utf-8").partition("before fine-tuning")[2].splitlines()[4]
+    assert row.startswith(f"| pretrain={leader} |")
+    assert f"| 3 | {gap} ± " in row
+    assert row.endswith("| yes |")
+
+
 def test_a_folder_without_results_is_refused(tmp_path):
     with pytest.raises(InputError, match="no finished run"):
         write_report(tmp_path / "misspelt")

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
 
-from layerwise.report.inference import SIGNIFICANCE, holm, paired_p_value
-from layerwise.report.metrics import ACCURACY, HEADLINES, written
+from layerwise.report.inference import holm, paired_p_value
+from layerwise.report.metrics import ACCURACY, MEASURES, written
 from layerwise.report.study import Condition, Study, Value, split_by
 from layerwise.report.tables import flagged
+from layerwise.results import SIGNIFICANCE
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,9 @@ class Pair:
 
 
 class Comparison:
-    def __init__(self, study: Study) -> None:
-        self.study, self.metric = study, study.headline
-        self._sign = -1 if self.metric == ACCURACY else 1
+    def __init__(self, study: Study, metric: str | None = None) -> None:
+        self.study, self.metric = study, metric or study.headline
+        self._sign = -1 if self.metric.endswith(ACCURACY) else 1
         settings = split_by(study.setting_axes, study.having(self.metric))
         self.contests = [rivals for rivals in settings if len(rivals) > 1]
         found = []
@@ -36,7 +37,7 @@ class Comparison:
 
     @property
     def sentence(self) -> str:
-        measure = HEADLINES[self.metric]
+        measure = MEASURES[self.metric]
         if not self.contests:
             return f"No methods are compared here{self._range()}."
         if not self.pairs:
@@ -62,7 +63,7 @@ class Comparison:
     def _outcome(self, rivals: list[Condition]) -> str:
         setting = self.study.label(rivals[0], self.study.setting_axes)
         best = self._winner(rivals) or self._best(rivals)
-        score = f"mean {HEADLINES[self.metric]} of {written(self.metric, self._mean(best))}"
+        score = f"mean {MEASURES[self.metric]} of {written(self.metric, self._mean(best))}"
         if unbeaten := self._unbeaten_by(best, rivals):
             opening = f"At {setting}, no" if setting else "No"
             names = " or ".join(map(self._name, unbeaten)) if len(unbeaten) < 4 else f"{len(unbeaten)} other methods"
@@ -90,7 +91,7 @@ class Comparison:
         if not means:
             return ""
         low, high = written(self.metric, means[0]), written(self.metric, means[-1])
-        return f"; the mean {HEADLINES[self.metric]} " + (f"is {low}" if low == high else f"runs from {low} to {high}")
+        return f"; the mean {MEASURES[self.metric]} " + (f"is {low}" if low == high else f"runs from {low} to {high}")
 
     def _differences(self, one: Condition, other: Condition) -> list[float]:
         twins = ((run, other.replicates[key]) for key, run in one.replicates.items() if key in other.replicates)

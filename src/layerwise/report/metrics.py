@@ -8,6 +8,9 @@ SSE, KNN_ERROR, ACCURACY, P_VALUE = "test/sse", "test/knn_error", "test/accuracy
 EVALUATIONS, SECONDS = "gradient_evaluations", "seconds"
 
 HEADLINES = {ACCURACY: "test accuracy", KNN_ERROR: "held-out 5-NN error", SSE: "test squared error"}
+# Each headline as it stood before fine-tuning, which is where methods of pre-training differ most.
+BEFORE_FINETUNING = {SSE: "pretrain/test/sse", ACCURACY: "softmax/test/accuracy"}
+MEASURES = HEADLINES | {earlier: f"{HEADLINES[key]} before fine-tuning" for key, earlier in BEFORE_FINETUNING.items()}
 
 Heading = tuple[str, str]  # a group of columns, and a column in it
 

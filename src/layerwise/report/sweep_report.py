@@ -13,6 +13,7 @@ from layerwise.report.charts import Pictures, draw_scores, draw_trends
 from layerwise.report.comparison import Comparison
 from layerwise.report.curves import draw_curves
 from layerwise.report.escape import latex_text, spreadsheet_text
+from layerwise.report.metrics import BEFORE_FINETUNING
 from layerwise.report.pages import PAGE, render
 from layerwise.report.sheets import captioned
 from layerwise.report.study import Study
@@ -33,11 +34,10 @@ def write_sweep_report(directory: Path, study: Study) -> Path:
     directory.mkdir(parents=True, exist_ok=True)
     comparison = Comparison(study)
     tables = [sweep_tables.means_table(study, *section) for section in sections_of(study).items()]
-    tables += [
-        sweep_tables.paired_table(comparison),
-        sweep_tables.published_table(study),
-        sweep_tables.cost_table(study),
-    ]
+    tables.append(sweep_tables.paired_table(comparison))
+    if earlier := BEFORE_FINETUNING.get(study.headline):
+        tables.append(sweep_tables.paired_table(Comparison(study, earlier)))
+    tables += [sweep_tables.published_table(study), sweep_tables.cost_table(study)]
     tables = [table for table in tables if table.rows]
     remarks = [f"{study.description}.", comparison.sentence, *study.cautions, *study.failure_lines]
     latex = [

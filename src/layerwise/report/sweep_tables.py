@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from layerwise.report.comparison import Comparison
-from layerwise.report.inference import SIGNIFICANCE, half_interval
-from layerwise.report.metrics import COST, HEADLINES, P_VALUE, Heading, is_fraction, written
+from layerwise.report.inference import half_interval
+from layerwise.report.metrics import COST, HEADLINES, MEASURES, P_VALUE, Heading, is_fraction, written
 from layerwise.report.published import quotes_for
 from layerwise.report.study import Study
 from layerwise.report.summary import mean_cell, run_cells
 from layerwise.report.tables import TextTable, collapse_remark, flagged, ungrouped
+from layerwise.results import SIGNIFICANCE
 
 
 def means_table(study: Study, title: str, columns: dict[str, Heading]) -> TextTable:
@@ -52,7 +53,7 @@ def paired_table(comparison: Comparison) -> TextTable:
         f"Ahead minus behind{', in percentage points' * is_fraction(metric)}, over the same chunks and seeds, "
         f"± half its 95% interval. The p-values are corrected for all comparisons ({len(rows)}); the intervals are not."
     )
-    return TextTable(f"Paired differences in {HEADLINES[metric]}", headings, rows, len(labels), note)
+    return TextTable(f"Paired differences in {MEASURES[metric]}", headings, rows, len(labels), note)
 
 
 def published_table(study: Study) -> TextTable:
