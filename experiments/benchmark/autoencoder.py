@@ -16,33 +16,28 @@ from experiments.benchmark.timing import RACE, race, timed
 from layerwise import DeepAutoencoder
 from layerwise.data.mnist import Mnist
 
-RATES = (1e-3, 2e-3, 4e-3)
+RATES = (5e-4, 1e-3, 2e-3, 4e-3)
 EFFORTS = (0.1, 0.15, 0.2, 0.3, 0.45, 0.7, 1, 1.5, 2.5)
-CHUNK_EPOCHS, MNIST_EPOCHS = 50, 8
+# The rows, those on which the peer's rate is tuned, the goal, and its epochs on a CPU: for each rate, and at the best.
+CONTESTS = (
+    ("a chunk", Mnist(chunk=0), Mnist(chunk=0), 8.3, 50, 150),
+    ("MNIST", Mnist(), Mnist(validation=10_000), 3.0, 2, 25),
+)
 
 
 def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
     DeepAutoencoder(effort=0.05, device=str(device)).fit(load_digits().data)
     yield RACE
-    chunk, target = Mnist(chunk=0).load(), "15×" if device.type == "cuda" else "3×"
-    assert chunk.validation and chunk.test
-    test, options = chunk.test.values, {"n_components": 30, "hidden": plain.WIDTHS[1:-1], "device": str(device)}
-
-    def tuned_error(rate: float) -> float:
-        return plain.learning_curve(
-            chunk.train.values, chunk.validation.values[:1000], rate, CHUNK_EPOCHS // 2, device
-        )[-1][1]
-
-    rate = min(RATES, key=tuned_error)
-    for name, rows, goal, epochs in (
-        ("a chunk", chunk.train.values, 8.3, CHUNK_EPOCHS),
-        ("MNIST", Mnist().load().train.values, 3.0, MNIST_EPOCHS),
-    ):
+    on_gpu, options = device.type == "cuda", {"n_components": 30, "hidden": plain.WIDTHS[1:-1], "device": str(device)}
+    for name, source, tuned_on, goal, tuning_epochs, epochs in CONTESTS:
+        dataset, patience = source.load(), 10 if on_gpu else 1
+        rows, test, epochs = dataset.train.values, dataset.test.values, patience * epochs
+        rate = _best_rate(tuned_on, patience * tuning_epochs, device)
         curve = plain.learning_curve(rows, test, rate, epochs, device)
         goal = max(goal, min(error for _, error in curve))
         theirs = next(time for time, error in curve if error <= goal)
-        peer = f"plain Lightning, rate {rate:g}, up to {epochs} epochs"
-        yield _against(f"Test `sse` {goal:.2f} on {name}", peer, theirs, goal, rows, test, options, target)
+        work, peer = f"Test `sse` {goal:.2f} on {name}", f"plain Lightning, rate {rate:g}, up to {epochs} epochs"
+        yield _against(work, peer, theirs, goal, rows, test, options, "15×" if on_gpu else "3×")
 
     for task in tasks(folder):
         if task.name in ("Landsat", "digits"):
@@ -63,6 +58,12 @@ def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
                 options,
                 "3×",
             )
+
+
+def _best_rate(source: Mnist, epochs: int, device: torch.device) -> float:
+    dataset = source.load()
+    rows, held_out = dataset.train.values, dataset.validation.values[:2000]
+    return min(RATES, key=lambda rate: min(e for _, e in plain.learning_curve(rows, held_out, rate, epochs, device)))
 
 
 def _against(

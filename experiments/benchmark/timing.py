@@ -19,6 +19,12 @@ def timed(work: Callable[..., Any], *arguments: Any, repeats: int = 1) -> tuple[
     return min(times), result
 
 
+def matrix_rate(device: torch.device) -> float:
+    """Operations a second in a large float32 product: the limit for any training step."""
+    matrix = torch.ones(2048, 2048, device=device)
+    return 2 * 2048**3 / timed(torch.mm, matrix, matrix, repeats=5)[0]
+
+
 def header(*titles: str) -> str:
     return f"{row(*titles)}\n{row(*['---'] * len(titles))}"
 
