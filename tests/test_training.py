@@ -78,6 +78,15 @@ def test_sigterm_saves_a_checkpoint_and_is_no_success(digits, tmp_path):
     assert (tmp_path / "0.pt").exists()
 
 
+def test_a_small_network_trains_on_one_thread_and_gives_the_others_back(digits):
+    before, seen = torch.get_num_threads(), set()
+    torch.set_num_threads(2)
+    trained(digits, watchers=[lambda _, stage: stage.rounds_done and seen.add(torch.get_num_threads())])
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert (seen, after) == ({1}, 2)
+
+
 class HostReads(TorchDispatchMode):
     """Notes each operation that would wait for a GPU, or copy from the host: neither can be captured."""
 

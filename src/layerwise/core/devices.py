@@ -1,6 +1,8 @@
 """The device that trains: which it is, and what it can hold."""
 
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import psutil
 import torch
@@ -8,6 +10,7 @@ import torch
 from layerwise.errors import InputError
 
 COPIES = 5  # of the weights: themselves, their gradients, an optimizer's two moments and a snapshot
+PRODUCTS_A_THREAD = 8_000_000
 
 
 def choose_device(name: str) -> torch.device:
@@ -27,6 +30,20 @@ def check_room(device: torch.device, weights: int, activations: int) -> None:
             f"Training {weights:,} weights on batches of this size needs about {needed / 1e9:.0f} GB, and "
             f"the {device.type} has {total / 1e9:.0f} GB. Narrow the network, or use smaller batches."
         )
+
+
+@contextmanager
+def threads_for(products: int) -> Iterator[None]:
+    """No more threads than a step of this many multiplications keeps busy.
+
+    Spare ones gain nothing. On a busy machine they spin while they wait for each other, at ten times the cost.
+    """
+    users = torch.get_num_threads()
+    torch.set_num_threads(min(users, max(1, products // PRODUCTS_A_THREAD)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(users)
 
 
 def describe(device: torch.device) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layerwise.core.devices import choose_device
+from layerwise.core.devices import choose_device, threads_for
 from layerwise.core.model import Model
 from layerwise.data.table import Table
 from layerwise.results import Phase, StageRecord
@@ -47,7 +47,8 @@ def train(
     """Of several restarts, the one with the lowest training error is kept, as the thesis advises."""
     device = choose_device(settings.device)
     with torch.cuda.device(device) if device.type == "cuda" else nullcontext(), torch.enable_grad(), _in_float32():
-        untrained = pose(settings, rows, validation, device)
+        with threads_for(len(rows) ** 2 * rows.values.shape[1]):  # the survey compares rows with each other
+            untrained = pose(settings, rows, validation, device)
         best: Orchestrator | None = None
         discarded: list[StageRecord] = []
         for restart in range(settings.restarts):

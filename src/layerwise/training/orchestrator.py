@@ -14,6 +14,7 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch import Tensor
 
+from layerwise.core.devices import threads_for
 from layerwise.results import Phase, StageRecord
 from layerwise.stages.base import Stage
 from layerwise.stages.feed import Feed
@@ -88,7 +89,8 @@ class Orchestrator(Callback):
 
     def _fit(self, stage: Stage) -> None:
         device = stage.model.device
-        with _quiet_lightning(), _honest_exits():
+        products = stage.model.card.architecture.weights * stage.budget.batch_size
+        with _quiet_lightning(), _honest_exits(), threads_for(products):
             Trainer(
                 accelerator=device.type,
                 devices=[device.index] if device.type == "cuda" else 1,
