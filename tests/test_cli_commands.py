@@ -57,6 +57,16 @@ def test_a_run_is_trained_once_then_applied_reported_and_exported(capsys):
     assert Path("model.onnx").stat().st_size > 0
 
 
+def test_a_folder_stands_for_its_only_finished_run(capsys):
+    apply = ["apply", "outputs/file", "rows.csv", "-o", "codes.csv"]
+    assert main(["train", *TINY, "data.label=misspelt", IN_PROCESS]) == main(apply) == 1
+    assert "There is no model" in capsys.readouterr().err
+    assert main(["train", *TINY, IN_PROCESS]) == main(apply) == 0
+    assert main(["train", *TINY, "seed=1", IN_PROCESS]) == 0
+    assert main(apply) == 1
+    assert "holds 2 finished runs" in capsys.readouterr().err
+
+
 def test_a_fault_in_the_data_is_said_once_for_a_whole_sweep(capsys):
     assert main(["train", "-m", *TINY, "data.label=absent", "seed=range(0,9)", IN_PROCESS]) == 1
     errors = capsys.readouterr().err

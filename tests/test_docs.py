@@ -34,7 +34,7 @@ def test_commands(page):
     write_rows("cells.csv", label="cell_type")
     write_rows("new.csv", seed=1)
     for line in "".join(blocks(page, "sh")).splitlines():
-        _, *words = (str(next(Path().glob(word))) if "*" in word else word for word in shlex.split(line))
+        _, *words = shlex.split(line)
         assert main(words + BRIEFLY * (words[0] == "train")) == 0, line
 
 

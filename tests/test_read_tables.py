@@ -200,6 +200,12 @@ def test_identifiers_become_ids_unless_asked_for(write, name, position, entries)
     assert File(path=path, columns=["*", name]).load().train.features == list(frame)
 
 
+@pytest.mark.parametrize(("first", "hint"), [("7", " ('data.columns=[*,Cell ID]' keeps it as one)"), ("C7", "")])
+def test_only_numeric_ids_are_offered_as_a_feature(write, first, hint):
+    (note,) = File(path=write(f"Cell ID,a\n{first},0.5\n{first}1,1.5\n")).load().notes
+    assert note == f"Column 'Cell ID' looks like ids and is not a feature{hint}."
+
+
 def test_repeated_subjects_suggest_groups(write):
     path = write("subject,a\n01,0.5\n01,1.5\n02,2.5\n")
     dataset = File(path=path).load()

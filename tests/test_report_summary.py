@@ -28,11 +28,11 @@ def test_each_run_then_mean_and_spread_beside_pca(tmp_path):
 
 def test_a_supervised_run_gives_its_verdict_and_features_without_escape_codes(tmp_path):
     metrics = {"test/knn_error": 0.125, "test/chance_error": 0.5, "test/p_value": 0.002}
-    fields = {"verdict": "The classes separate.", "ranking": {"CD3\x1b[31m": 2.0, "LCK": 1.0}}
+    fields = {"verdict": "The classes separate.", "ranking": {"CD3\x1b[31m": 0.6, "LCK": 0.4}}
     table = closing_table([write_run(tmp_path / "run", metrics, target="centroid", fields=fields)])
     assert line_with(table, "12.50%") == "12.50% 50.00% 0.002 4.5"
     assert "The classes separate." in table
-    assert "CD3 [31m, LCK" in table
+    assert "CD3 [31m (60%), LCK (40%)" in table
     assert "Squared error" not in table
 
 

@@ -113,7 +113,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     train.set_defaults(command=_train)
 
     apply = commands.add_parser("apply", help="put new rows through a trained run")
-    apply.add_argument("run", type=Path, metavar="RUN", help="the run's folder")
+    apply.add_argument("run", type=Path, metavar="RUN", help="a run's folder, or one that holds only one run")
     apply.add_argument("file", type=Path, metavar="FILE", help="the new rows")
     apply.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.csv")
     apply.add_argument(
@@ -129,7 +129,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     report.set_defaults(command=_report)
 
     export = commands.add_parser("export", help="write a trained run as an ONNX model")
-    export.add_argument("run", type=Path, metavar="RUN", help="the run's folder")
+    export.add_argument("run", type=Path, metavar="RUN", help="a run's folder, or one that holds only one run")
     export.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.onnx")
     export.set_defaults(command=_export)
     return parser, commands.choices

@@ -159,11 +159,18 @@ def _unknown_key(key: str, config: DictConfig) -> str | None:
         if not isinstance(node, dict):
             break
         if part not in node:
+            if choices := _choices_with(prefix.removesuffix("."), part):
+                return f"{key} needs {' or '.join(choices)}."
             return (
                 f"{key} is not a setting. Choose from: {', '.join(prefix + name for name in node if name != 'hydra')}."
             )
         node, prefix = node[part], f"{prefix}{part}."
     return None
+
+
+def _choices_with(group: str, key: str) -> list[str]:
+    files = sorted((CONF / group).glob("*.yaml")) if group else []
+    return [f"{group}={file.stem}" for file in files if key in yaml.safe_load(file.read_bytes())]
 
 
 def _check_config_dir(folder: Path) -> None:

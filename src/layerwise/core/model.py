@@ -16,7 +16,7 @@ from layerwise.core.rows import Rows
 from layerwise.data.table import Matrix
 from layerwise.errors import InputError
 from layerwise.files import atomically
-from layerwise.results import MODEL
+from layerwise.results import MODEL, RESULT
 
 
 class Card(BaseModel):
@@ -113,10 +113,8 @@ class Model(nn.Module):
 
     @classmethod
     def load(cls, path: Path) -> "Model":
-        """Open a model file or a run's folder. Nothing in it is run as code."""
-        file = path / MODEL if path.is_dir() else path
-        if not file.is_file():
-            raise InputError(f"There is no model at {path}: give a model file, or the folder of one finished run.")
+        """Open a model file, a run's folder, or a folder with one finished run in it. Nothing is run as code."""
+        file = _model_file(path)
         try:
             with safe_open(file, "pt") as stored:
                 metadata = stored.metadata() or {}
@@ -136,6 +134,18 @@ class Model(nn.Module):
 def squared_distances(rows: Tensor, others: Tensor) -> Tensor:
     """Row by row, and in float64, as huge values overflow float32 when squared."""
     return torch.linalg.vector_norm(rows - others, dim=1, dtype=torch.float64).square()
+
+
+def _model_file(path: Path) -> Path:
+    for file in path, path / MODEL:
+        if file.is_file():
+            return file
+    runs = sorted(result.parent for result in path.glob(f"*/{RESULT}"))
+    if len(runs) > 1:
+        raise InputError(f"{path} holds {len(runs)} finished runs: name one, such as {runs[0]}.")
+    if not runs or not (runs[0] / MODEL).is_file():
+        raise InputError(f"There is no model at {path}: give a model file, or the folder of one finished run.")
+    return runs[0] / MODEL
 
 
 def _checksum(card: str, tensors: dict[str, Tensor]) -> str:

@@ -1,6 +1,7 @@
 """The figures of a sweep. Each function draws into a folder, and yields its files with their captions."""
 
 from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,8 +13,8 @@ from layerwise.report.canvas import add_legend, line_style, new_figure, panels, 
 from layerwise.report.escape import plot_text
 from layerwise.report.inference import half_interval
 from layerwise.report.metrics import HEADLINES, is_fraction
-from layerwise.report.palette import COLOURS, GREY, INK, RULE
-from layerwise.report.published import quotes_for
+from layerwise.report.palette import COLOURS, GREY, INK, RULE, SHAPES
+from layerwise.report.published import Quote, quotes_for
 from layerwise.report.study import Condition, Study, split_by
 from layerwise.report.tables import flagged
 
@@ -21,7 +22,7 @@ Pictures = Iterator[tuple[Path, str]]
 
 MOST_ROWS = 30
 MOST_LINES = 20
-RING: dict[str, Any] = {"marker": "o", "markersize": 8, "markerfacecolor": "none", "color": COLOURS[2], "linestyle": ""}
+RING: dict[str, Any] = {"markersize": 8, "markerfacecolor": "none", "color": COLOURS[2], "linestyle": ""}
 
 
 def draw_scores(study: Study, folder: Path) -> Pictures:
@@ -39,12 +40,14 @@ def draw_scores(study: Study, folder: Path) -> Pictures:
     axes.errorbar(list(map(fmean, values)), rows, xerr=margins, fmt="o", color=INK, markersize=5, label="mean")
     if pca := [(fmean(each), row) for row in rows if (each := conditions[row].values(f"pca/{metric}"))]:
         axes.plot(*zip(*pca, strict=True), "x", color=GREY, label="PCA")
-    if published := [(value, row) for row in rows for value in _published(conditions[row], metric)]:
-        axes.plot(*zip(*published, strict=True), label="published", **RING)
+    quotes = [(quote, row) for row in rows for quote in _published(conditions[row], metric)]
+    for source, shape in zip(dict.fromkeys(quote.source for quote, _ in quotes), cycle(SHAPES.values())):
+        published = [(quote.value, row) for quote, row in quotes if quote.source == source]
+        axes.plot(*zip(*published, strict=True), label=plot_text(source), marker=shape, **RING)
     axes.set_yticks(rows, [line_name(study, [condition], study.axes) for condition in conditions])
     axes.set(ylim=(len(conditions) - 0.4, -0.6))
     _mark_scale(axes.xaxis, metric)
-    figure.legend(loc="outside upper right", ncols=4, frameon=False, fontsize=9)
+    figure.legend(loc="outside upper right", ncols=5, frameon=False, fontsize=9)
     save(figure, path := folder / "scores.png")
     yield path, f"The {HEADLINES[metric]} of each run, and the mean with its 95% interval."
 
@@ -84,7 +87,7 @@ def _draw_trend(axes: Axes, line: list[Condition], axis: str, metric: str, **sty
     values = [condition.values(metric) for condition in line]
     axes.plot(list(places.values()), means := list(map(fmean, values)), **style)
     axes.errorbar(list(places.values()), means, list(map(half_interval, values)), fmt="none", color=style["color"])
-    if published := [(places[each], value) for each in line for value in _published(each, metric)]:
+    if published := [(places[each], quote.value) for each in line for quote in _published(each, metric)]:
         axes.plot(
             *zip(*published, strict=True),
             **RING | {"color": style["color"], "marker": style["marker"]},
@@ -92,8 +95,8 @@ def _draw_trend(axes: Axes, line: list[Condition], axis: str, metric: str, **sty
         )
 
 
-def _published(condition: Condition, metric: str) -> list[float]:
-    return [quote.value for quote in quotes_for(condition) if quote.metric == metric]
+def _published(condition: Condition, metric: str) -> list[Quote]:
+    return [quote for quote in quotes_for(condition) if quote.metric == metric]
 
 
 def _mark_scale(axis: Any, metric: str) -> None:

@@ -50,6 +50,7 @@ def _draw_phase(study: Study, phase: str, title: str, path: Path) -> Pictures:
     add_legend(figure)
     save(figure, path)
     caption = f"{title}. Thin lines are runs; a thick line is their mean, as far as they all go."
+    caption += " Unless a stopping rule reads it, the validation error is that of a sample of the rows."
     if len(settings) > MOST_PANELS or len(lines) > MOST_LINES:
         caption += f" Only the first {MOST_PANELS} panels and {MOST_LINES} lines are drawn."
     yield path, caption

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from layerwise.report.canvas import new_figure, save, set_title
 from layerwise.report.escape import plot_text
-from layerwise.report.palette import COLOURS, INK, RULE, SHAPES, angle_colours, classes_of, style_of
+from layerwise.report.palette import COLOURS, GREY, INK, RULE, SHAPES, angle_colours, classes_of, style_of
 from layerwise.results import Points, View, Views
 
 PANEL = 3.7  # inches
@@ -41,7 +41,7 @@ def draw_embedding(views: Views, path: Path) -> None:
         size = float(np.clip(130 / np.sqrt(len(limits)), 2.4, 6))
         for pair, factor in enumerate(list(factors) or [""]):
             for offset, (side, place) in enumerate(places.items()):
-                axes = _panel(figure, grid[row, 2 * pair + offset], limits)
+                axes = _panel(figure, grid[row, 2 * pair + offset], limits, len(view.train.codes[0]))
                 drawn[factor].append(axes)
                 set_title(axes, f"{plot_text(view.title, 32)}: {side}")
                 if factor:
@@ -81,13 +81,17 @@ def _places(points: Points, classes: list[str]) -> np.ndarray:
     return np.column_stack([codes, bands + np.random.default_rng(0).uniform(-0.3, 0.3, len(codes))])
 
 
-def _panel(figure: Figure, slot: Any, places: np.ndarray) -> Any:
+def _panel(figure: Figure, slot: Any, places: np.ndarray, width: int) -> Any:
     """Axes that hold all of `places`. A code has no units, so they have no numbers."""
     names = "xyz"[: places.shape[1]]
     axes = figure.add_subplot(slot, projection="3d" if "z" in names else None)
     margins = 0.07 * np.where(np.ptp(places, axis=0) > 0, np.ptp(places, axis=0), 1 + np.abs(places[0]))
-    for name, low, high in zip(names, places.min(0) - margins, places.max(0) + margins, strict=True):
+    for index, name in enumerate(names):
+        low, high = places[:, index].min() - margins[index], places[:, index].max() + margins[index]
         axes.set(**{f"{name}lim": (low, high), f"{name}ticks": []})
+        if index < width:
+            label = {"fontsize": 8, "color": GREY, "labelpad": -12 if "z" in names else 2}
+            getattr(axes, f"set_{name}label")(f"code {index + 1}", **label)
         if "z" in names:
             getattr(axes, f"{name}axis").line.set_color(RULE)
     axes.spines[:].set_color(RULE)

@@ -89,5 +89,6 @@ def _mean_and_spread(condition: Condition, columns: dict[str, Heading]) -> list[
 def _findings(run: Run) -> list[str]:
     findings = [run.result.verdict] if run.result.verdict else []
     if run.result.ranking and run.metrics.get("test/p_value", 0) <= SIGNIFICANCE:  # otherwise it ranks noise
-        findings.append(f"Strongest features: {', '.join(list(run.result.ranking)[:TOP_FEATURES])}.")
+        strongest = [f"{name} ({share:.0%})" for name, share in run.result.ranking.items()][:TOP_FEATURES]
+        findings.append(f"Strongest features, with their shares: {', '.join(strongest)}.")
     return findings

@@ -10,7 +10,7 @@ from torch import Tensor
 from layerwise.core.model import Model
 from layerwise.data.table import Table
 from layerwise.files import atomically
-from layerwise.report.sheets import image_grid, image_sheet
+from layerwise.report.sheets import captioned, image_grid, image_sheet
 from layerwise.results import Result, Views
 from layerwise.stages.base import Stage
 from layerwise.training.orchestrator import Orchestrator
@@ -48,7 +48,8 @@ def draw_model(folder: Path, model: Model, held_out: Table) -> None:
             )
         if decodes and model.card.architecture.encoder[-1] == 2:
             plane = model.decode(_plane(model.encode(rows[rows.sample(1000)]))).clamp(*limits)
-            _save(image_grid(plane.cpu().numpy(), shape, each_own_scale=False), folder / "decoded_plane.png")
+            grid = image_grid(plane.cpu().numpy(), shape, each_own_scale=False)
+            _save(captioned([{"Decoded codes: code 1 across, code 2 upwards": grid}]), folder / "decoded_plane.png")
     if decodes and held_out.channels and held_out.labels is not None:
         _draw_scalp_maps(folder / "scalp_maps.png", model, held_out, held_out.channels)
 
@@ -83,7 +84,8 @@ def _draw_scalp_maps(path: Path, model: Model, table: Table, channels: list[str]
 
 
 def _filters(weight: Tensor, shape: tuple[int, int]) -> Image.Image:
-    return image_grid(weight.detach().T[:FILTERS].cpu().numpy(), shape, each_own_scale=True)
+    grid = image_grid(weight.detach().T[:FILTERS].cpu().numpy(), shape, each_own_scale=True)
+    return captioned([{"Each tile: a first-layer unit's weights, from lowest (black) to highest (white)": grid}])
 
 
 def _save(image: Image.Image, path: Path) -> None:

@@ -104,7 +104,7 @@ def _bars(tally: Tally) -> Table:
 
 def _line(tally: Tally) -> str:
     stages = [f"{run.label}: {status.stage}" for run, status in tally.active.items()][:2]
-    parts = [f"{tally.fraction:.0%}", tally.summary(), _time_left(tally.seconds_left()), *stages]
+    parts = [f"{min(tally.fraction, 0.99):.0%}", tally.summary(), _time_left(tally.seconds_left()), *stages]
     return " | ".join(filter(None, parts))
 
 

@@ -76,7 +76,7 @@ def plan(requests: Iterable[tuple[RunConfig, dict[str, str]]]) -> list[Run]:
     wanted: dict[Path, dict[str, tuple[RunConfig, Fingerprints, str]]] = {}
     for config, swept in requests:
         fingerprints = fingerprint(config)
-        label = _label(swept) or _label({"pretrain": config.pretrain.name}) or "run"
+        label = _label(swept or ({"pretrain": config.pretrain.name} if config.pretrains else {})) or "run"
         wanted.setdefault(_directory(config), {}).setdefault(run_id(fingerprints), (config, fingerprints, label))
 
     runs = []

@@ -1,6 +1,7 @@
 """Columns that name or number the rows. In a file sorted by class, such a column would give the class away."""
 
 import re
+import shlex
 from typing import NamedTuple
 
 import numpy as np
@@ -57,15 +58,16 @@ def read_apart(grid: Grid, numbers: list[int], text: list[int], settled: set[int
     naming = [column for column, entries in found.items() if _distinct(entries) and (entries != "").all()]
     for column, entries in found.items():
         if (entries != "").any():
-            notes.append(_note(grid.names[column], column in naming))
+            notes.append(_note(grid.names[column], str(entries[0]), column in naming))
     kept = [at for at, column in enumerate(read) if column not in found]
     if len(kept) < len(read):
         cells = cells._replace(values=np.take(cells.values, kept, axis=1))
     return Separated(cells, [read[at] for at in kept], found[naming[0]] if naming else None)
 
 
-def _note(name: str, names_rows: bool) -> str:
-    note = f"Column {name!r} looks like ids and is not a feature (data.columns=[*,{name}] keeps it as one)."
+def _note(name: str, first: str, names_rows: bool) -> str:
+    way_back = "" if is_text(first) else f" ({shlex.quote(f'data.columns=[*,{name}]')} keeps it as one)"
+    note = f"Column {name!r} looks like ids and is not a feature{way_back}."
     return note if names_rows else f"{note} Its values repeat: if rows share a subject, set data.group."
 
 

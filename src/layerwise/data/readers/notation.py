@@ -90,6 +90,7 @@ def _complaint(cell: str) -> str:
     if is_number(cell):
         return f"the decimal mark of {cell!r} is in doubt. Set data.decimal=point or data.decimal=comma."
     return (
-        f"{cell[:40]!r} is not a number. Correct it, leave the column out with data.drop, "
+        f"{cell[:40]!r} is not a number. Correct it, empty the cell if the value is missing, "
+        "leave the column out with data.drop, "
         "or give it a role with data.label, data.group or data.id."
     )
