@@ -29,6 +29,12 @@ def test_python_examples(example):
     exec(example, {})
 
 
+def test_the_readmes_python():
+    names = {}
+    exec(*blocks("README.md", "python"), names)
+    assert names["codes"].shape == (297, 2)
+
+
 @pytest.mark.parametrize("page", ["docs/own-data.md", "docs/configuration.md"])
 def test_commands(page):
     write_rows("cells.csv", label="cell_type")
