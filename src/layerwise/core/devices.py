@@ -10,7 +10,7 @@ import torch
 from layerwise.errors import InputError
 
 COPIES = 5  # of the weights: themselves, their gradients, an optimizer's two moments and a snapshot
-PRODUCTS_A_THREAD = 8_000_000
+PRODUCTS_A_THREAD = 4_000_000
 
 
 def choose_device(name: str) -> torch.device:
