@@ -1,4 +1,4 @@
-"""Small jobs, through the interfaces that users call, each beside the least that it could take."""
+"""Small jobs, through the interfaces that users call, each beside its floor or a library's bare call."""
 
 import cProfile
 import io

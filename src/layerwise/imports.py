@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
@@ -12,12 +13,13 @@ from layerwise.errors import InputError
 @contextmanager
 def uncollected() -> Iterator[None]:
     """For the import of torch or Lightning, a third of which goes on searching their new objects for garbage."""
-    was_enabled = gc.isenabled()
+    was_enabled, modules = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:
         yield
     finally:
-        if not gc.get_freeze_count():  # straight to the oldest generation, which is seldom searched
+        # Straight to the oldest generation, which is seldom searched: so only once, or garbage would pile up there.
+        if len(sys.modules) > modules and not gc.get_freeze_count():
             gc.freeze()
             gc.unfreeze()
         if was_enabled:

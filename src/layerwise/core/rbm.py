@@ -57,7 +57,7 @@ class RBM(nn.Module):
 
     @torch.no_grad()
     def contrast(self, data: tuple[Tensor, Tensor], fantasy: tuple[Tensor, Tensor]) -> None:
-        """Set the gradients to the free energy's at `data` less that at `fantasy`: each rows and hidden means."""
+        """Set the gradients of the free energy of `data` less that of `fantasy`. Each is rows and hidden means."""
         count = len(data[0])
         visible = torch.cat([data[0], fantasy[0]]).sub_(self.visible_offset)
         hidden = torch.cat([self.hidden_offset - data[1], fantasy[1] - self.hidden_offset]).div_(count)

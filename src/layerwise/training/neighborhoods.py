@@ -33,7 +33,7 @@ def _squared_distances(rows: Matrix, candidates: Matrix, scale: torch.Tensor) ->
     if isinstance(rows, np.ndarray) and isinstance(candidates, np.ndarray):
         origin = candidates[0]  # near the data, for float32's sake
         these, those = (torch.from_numpy(part - origin).div_(scale) for part in (rows, candidates))
-        # torch.cdist takes nearly twice as long, over its copies and roots.
+        # torch.cdist would copy both again, and take roots that nothing needs.
         return torch.addmm(those.square().sum(1), these, those.T, alpha=-2).add_(these.square().sum(1, keepdim=True))
     from sklearn.metrics import euclidean_distances
 
