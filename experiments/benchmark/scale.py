@@ -2,11 +2,12 @@
 
 import resource
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import torch
-from loky import ProcessPoolExecutor
 
 import layerwise
 from experiments.benchmark.timing import header, row, seconds, timed
@@ -18,7 +19,8 @@ def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
     yield header("Estimator", "Rows × features", "Data", "Fit", "Peak memory", "Of which imports")
     for kind in ("CentroidEncoder", "DeepAutoencoder"):
         for shape in SHAPES:
-            with ProcessPoolExecutor(1) as process:
+            # A direct child would report this process's peak as its own.
+            with ProcessPoolExecutor(1, get_context("forkserver")) as process:
                 yield process.submit(_fit, kind, shape, str(device)).result()
 
 
@@ -33,4 +35,4 @@ def _fit(kind: str, shape: tuple[int, int], device: str) -> str:
 
 
 def _peak() -> str:
-    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:,.0f} MB"
+    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6:,.0f} MB"
