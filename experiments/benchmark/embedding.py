@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from importlib.metadata import version
-from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalysis
 from umap import UMAP
@@ -19,10 +19,15 @@ from layerwise import CentroidEncoder
 MOST_NCA_ROWS = 2500  # it holds several n × n matrices
 INVERTED_ROWS = 30  # UMAP takes minutes over thousands
 UMAPS: dict[str, dict[str, bool]] = {"UMAP": {}, "New UMAP": {"compatibility_layout": False}}
+EFFORTS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.7, 1)
+
+
+class Score(NamedTuple):
+    error: float
+    time: float
 
 
 def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
-    _warm_up(device)
     yield f"UMAP is umap-learn {version('umap-learn')} with its defaults. New UMAP sets `compatibility_layout=False`.\n"
     yield header("Data", "Training rows × features", "Ours", *UMAPS, "NCA", "LDA")
     fits, races = [], []
@@ -30,40 +35,44 @@ def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
         shape = len(task.splits[0][0]), task.values.shape[1]
         ours = CentroidEncoder(random_state=0, device=str(device))
         umaps = {name: UMAP(**options) for name, options in UMAPS.items()}
-        errors, (our_time, *their_times) = zip(*(_score(model, task) for model in (ours, *umaps.values())), strict=True)
-        nca = _score(NeighborhoodComponentsAnalysis(2), task)[0] if shape[0] <= MOST_NCA_ROWS else "–"
-        lda = _score(LinearDiscriminantAnalysis(n_components=min(2, len(set(task.labels)) - 1)), task)[0]
-        yield row(task.name, "{:,} × {:,}".format(*shape), *errors, nca, lda)
-        beside = (f"{seconds(time)} ({time / our_time:.1f}×)" for time in their_times)
-        fits.append(row(task.name, seconds(our_time), *beside))
+        mine, theirs = _score(ours, task), {name: _score(umap, task) for name, umap in umaps.items()}
+        nca = _score(NeighborhoodComponentsAnalysis(2), task) if shape[0] <= MOST_NCA_ROWS else None
+        lda = _score(LinearDiscriminantAnalysis(n_components=min(2, len(set(task.labels)) - 1)), task)
+        errors = (f"{score.error:.2%}" if score else "–" for score in (mine, *theirs.values(), nca, lda))
+        yield row(task.name, "{:,} × {:,}".format(*shape), *errors)
+        times = (f"{seconds(score.time)} ({score.time / mine.time:.1f}×)" for score in theirs.values())
+        fits.append(row(task.name, seconds(mine.time), *times))
         if task.name == "MNIST":
             for name, umap in umaps.items():
                 races += _mapping_races(ours, name, umap, task.values[task.splits[0][1]])
+        if task.name in ("MNIST", "USPS", "Landsat"):
+            races.append(_race_to_error(ours, "New UMAP", theirs["New UMAP"], task))
     yield from ["", header("Time of a fit", "Ours", *UMAPS), *fits, "", RACE, *races]
 
 
-def _mapping_races(ours: CentroidEncoder, name: str, umap: UMAP, rows: np.ndarray) -> Iterator[str]:
-    (theirs, their_codes), (mine, my_codes) = timed(umap.transform, rows), timed(ours.transform, rows)
-    yield race("`transform`, 10,000 MNIST rows", name, theirs, mine, "30×")
-    theirs = timed(umap.inverse_transform, their_codes[:INVERTED_ROWS])[0]
-    mine = timed(ours.inverse_transform, my_codes[:INVERTED_ROWS])[0]
-    yield race(f"`inverse_transform`, {INVERTED_ROWS} rows", name, theirs, mine, "100×")
+def _mapping_races(ours: CentroidEncoder, peer: str, umap: UMAP, rows: np.ndarray) -> Iterator[str]:
+    (theirs, their_codes), (mine, my_codes) = (timed(model.transform, rows, repeats=2) for model in (umap, ours))
+    yield race("`transform`, 10,000 MNIST rows", peer, theirs, mine, "30×")
+    theirs = timed(umap.inverse_transform, their_codes[:INVERTED_ROWS], repeats=2)[0]
+    mine = timed(ours.inverse_transform, my_codes[:INVERTED_ROWS], repeats=2)[0]
+    yield race(f"`inverse_transform`, {INVERTED_ROWS} rows", peer, theirs, mine, "100×")
 
 
-def _score(model: Any, task: Task) -> tuple[str, float]:
+def _race_to_error(ours: CentroidEncoder, peer: str, theirs: Score, task: Task) -> str:
+    """Our time is that of a whole fit, at the least effort that beats the peer's error."""
+    for effort in EFFORTS:
+        if (mine := _score(clone(ours).set_params(effort=effort), task)).error < theirs.error:
+            break
+    work = f"Error {theirs.error:.2%} on {task.name} (effort {effort}: {mine.error:.2%})"
+    return race(work, peer, theirs.time, mine.time, "2×")
+
+
+def _score(model: Any, task: Task) -> Score:
     labels, errors, times = np.unique(task.labels, return_inverse=True)[1], [], []
-    for train, test in task.splits:
-        time, codes = timed(model.fit_transform, task.values[train], labels[train])
+    for number, (train, test) in enumerate(task.splits):
+        # What UMAP compiles depends on the table's size, so the warm-up is a fit to the same rows.
+        time, codes = timed(model.fit_transform, task.values[train], labels[train], repeats=1 if number else 2)
         voters = KNeighborsClassifier(5).fit(codes, labels[train])
         errors.append(1 - voters.score(model.transform(task.values[test]), labels[test]))
         times.append(time)
-    return f"{np.mean(errors):.2%}", float(np.mean(times))
-
-
-def _warm_up(device: torch.device) -> None:
-    """UMAP compiles one path for fewer than 4,096 rows and another for more."""
-    values, labels = np.random.default_rng(0).random((4200, 8), np.float32), np.arange(4200) % 3
-    for count, options in product((200, 4200), UMAPS.values()):
-        umap = UMAP(n_epochs=11, **options).fit(values[:count], labels[:count])
-        umap.inverse_transform(umap.transform(values[:20] + 0.01))
-    CentroidEncoder(effort=0.05, device=str(device)).fit(values, labels)
+    return Score(float(np.mean(errors)), float(np.mean(times)))
