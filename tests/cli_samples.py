@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from layerwise.results import RESULT, Result
+from layerwise.common.results import RESULT, Result
 
 TINY = ["data=file", "data.path=rows.csv", "network.hidden=[6]", "network.bottleneck=2", "effort=0.01", "folds=1"]
 TINY += ["device=cpu"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from layerwise.results import Fingerprints, Points, Result, StageRecord, View, Views
+from layerwise.common.results import Fingerprints, Points, Result, StageRecord, View, Views
 
 AWKWARD = ["<b>", "$x$", "_a", "a|b", "50%", "=1+1", r"$\oops$", "</script><script>window.ran=1</script>"]
 

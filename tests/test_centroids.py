@@ -7,9 +7,9 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from training_samples import table_of, trained
 
 from layerwise import CentroidClassifier, CentroidEncoder
+from layerwise.config.settings import Neighborhood
 from layerwise.data.table import Table
-from layerwise.run.ranking import feature_shares
-from layerwise.settings import Neighborhood
+from layerwise.evaluation.ranking import feature_shares
 from layerwise.training.neighborhoods import local_centroids
 
 

@@ -12,9 +12,9 @@ from cli_samples import IN_PROCESS, TINY, finish, results, start, write_rows
 
 from layerwise.cli import main
 from layerwise.cli.compose import Composer
-from layerwise.config import RunConfig
-from layerwise.paths import CONF
-from layerwise.results import RESULT
+from layerwise.common.paths import CONF
+from layerwise.common.results import RESULT
+from layerwise.config.run import RunConfig
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,7 @@ from omegaconf import OmegaConf
 
 from layerwise.cli import main
 from layerwise.cli.compose import Composer
-from layerwise.paths import CONF
+from layerwise.common.paths import CONF
 
 SWEEPING = "# @package _global_\nexperiment: {name}\nhydra:\n  sweeper:\n    params:\n      seed: {seeds}\n"
 

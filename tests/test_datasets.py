@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from training_samples import table_of
 
+from layerwise.common.errors import InputError
 from layerwise.data.arms import draw_arms
 from layerwise.data.mnist import Mnist
 from layerwise.data.splitting import trials
-from layerwise.errors import InputError
 
 
 def test_chunks_are_balanced_and_their_training_halves_disjoint():

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from layerwise import CentroidClassifier, CentroidEncoder, DeepAutoencoder, load
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 
 QUICK = {"hidden": (16,), "effort": 0.15, "random_state": 0}
 KINDS = [DeepAutoencoder, CentroidEncoder, CentroidClassifier]

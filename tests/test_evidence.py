@@ -5,7 +5,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from training_samples import table_of
 
 from layerwise.data.splitting import trials
-from layerwise.run.evidence import Predictions, error_interval, p_value, verdict
+from layerwise.evaluation.evidence import Predictions, error_interval, p_value, verdict
 
 
 def cross_validated(values, labels, groups):

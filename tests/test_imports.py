@@ -1,7 +1,7 @@
 import gc
 import weakref
 
-from layerwise.imports import uncollected
+from layerwise.common.imports import uncollected
 
 
 class Cycle:

@@ -4,8 +4,8 @@ import torch
 from sklearn.decomposition import PCA
 from training_samples import begun, same_weights, sse, stages_of, table_of, trained
 
-from layerwise.errors import DivergedError, InputError
-from layerwise.paths import CONF
+from layerwise.common.errors import DivergedError, InputError
+from layerwise.common.paths import CONF
 
 METHODS = sorted(file.stem for file in (CONF / "pretrain").glob("*.yaml"))
 ALL = torch.arange(300)

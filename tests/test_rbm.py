@@ -4,7 +4,7 @@ import pytest
 import torch
 from training_samples import begun, stages_of, table_of
 
-from layerwise.core.rbm import RBM
+from layerwise.nn.rbm import RBM
 
 VISIBLE, HIDDEN = (torch.tensor(list(product([0.0, 1.0], repeat=size))) for size in (6, 4))
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from layerwise.common.errors import InputError
 from layerwise.data.file import File
-from layerwise.errors import InputError
 
 IMAGES = np.arange(24, dtype=np.uint8).reshape(4, 2, 3)
 COUNTS = np.array([[0, 1, 0], [3, 0, 7]])

@@ -2,8 +2,8 @@ import mne
 import numpy as np
 import pytest
 
+from layerwise.common.errors import InputError
 from layerwise.data.eeg import Eeg
-from layerwise.errors import InputError
 
 TRIALS = [(0, 1, "T0"), (1, 1.1, "T1"), (2.5, 0.5, "T2")]
 

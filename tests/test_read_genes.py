@@ -2,9 +2,9 @@ import gzip
 
 import pytest
 
+from layerwise.common.errors import InputError
 from layerwise.data.file import File
 from layerwise.data.readers import delimited
-from layerwise.errors import InputError
 
 GENES = "gene,01,02,03\nCD4,1,2,3\nLCK,4,5,6\nACTB,7,8,9\n"
 SHEET = "age,sample,kind\n50,03,T\n60,01,None\n70,04,B\n80,02,B\n"

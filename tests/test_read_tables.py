@@ -13,10 +13,10 @@ import pandas as pd
 import pytest
 import yaml
 
+from layerwise.common.errors import InputError
 from layerwise.data.eeg import Eeg
 from layerwise.data.file import File
 from layerwise.data.readers import delimited
-from layerwise.errors import InputError
 
 PLAIN = "id,kind,a,b\n007,None,1.5,-2\n012,NA,0.25,3000\n"
 SEMICOLONS = PLAIN.replace(",", ";").replace(".", ",")

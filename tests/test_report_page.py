@@ -5,7 +5,7 @@ import shutil
 import pytest
 from report_samples import AWKWARD, make_views, write_run
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 from layerwise.report import write_report
 
 FLAGS = [

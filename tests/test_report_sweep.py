@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 from report_samples import AWKWARD, write_run, write_sweep
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 from layerwise.report import write_report
 from layerwise.report.escape import spreadsheet_text
 

@@ -16,7 +16,7 @@ from training_samples import same_weights
 
 from layerwise import DeepAutoencoder, load
 from layerwise.cli import main
-from layerwise.results import Result, Views
+from layerwise.common.results import Result, Views
 
 LABELS = np.array(["=1+1", "None", "<b>$x$"])
 

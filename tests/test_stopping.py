@@ -1,7 +1,7 @@
 import pytest
 from training_samples import sse, trained
 
-from layerwise.core.stopping import has_flattened, is_overfitting
+from layerwise.stages.stopping import has_flattened, is_overfitting
 
 
 def test_variation_needs_five_accepted_steps():

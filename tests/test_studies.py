@@ -8,7 +8,7 @@ import pytest
 from cli_samples import IN_PROCESS
 
 from layerwise.cli.compose import Composer
-from layerwise.config import RunConfig
+from layerwise.config.run import RunConfig
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 SCRIPT = runpy.run_path(str(EXPERIMENTS / "study.py"))

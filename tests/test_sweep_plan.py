@@ -8,8 +8,8 @@ import pytest
 from cli_samples import TINY, write_rows
 
 from layerwise.cli.compose import Composer
-from layerwise.config import RunConfig
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
+from layerwise.config.run import RunConfig
 from layerwise.sweep import slots
 from layerwise.sweep.display import Tally
 from layerwise.sweep.runs import STATUS, Run, Status, plan

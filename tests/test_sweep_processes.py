@@ -10,7 +10,7 @@ import pytest
 from cli_samples import TINY, finish, results, start, write_rows
 from safetensors.numpy import load_file
 
-from layerwise.results import FAILURE, MODEL, RESULT
+from layerwise.common.results import FAILURE, MODEL, RESULT
 
 METHOD = """
 import os, pathlib, sys, time
@@ -68,7 +68,9 @@ def test_a_run_fails_alone_and_is_tried_again():
     Path("trouble0").write_text("os.kill(os.getpid(), 9)")
     Path("trouble1").write_text("sys.exit(0)")
     for seed in (2, 3):
-        Path(f"trouble{seed}").write_text("from layerwise.errors import InputError; raise InputError('No such luck.')")
+        Path(f"trouble{seed}").write_text(
+            "from layerwise.common.errors import InputError; raise InputError('No such luck.')"
+        )
     Path("trouble5").write_text("raise MemoryError('too much')")
     status, out, errors = finish(start(*SWEEP, "seed=range(0,6)", ONE_WORKER))
 

@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
+from layerwise.config.presets import compose
 from layerwise.data.table import Table
-from layerwise.presets import compose
 from layerwise.training.fit import train
 from layerwise.training.plan import plan
 from layerwise.training.pose import pose

@@ -7,7 +7,7 @@ import os
 import warnings
 from pathlib import Path
 
-from layerwise.core.devices import choose_device, describe
+from layerwise.nn.devices import choose_device, describe
 
 SECTIONS = ("embedding", "autoencoder", "steps", "latency", "scale")
 

@@ -18,9 +18,9 @@ import torch
 
 from experiments.benchmark.timing import header, matrix_rate, row, seconds, timed
 from layerwise import CentroidEncoder, DeepAutoencoder, cli, load
+from layerwise.config.presets import compose
 from layerwise.data.file import File
 from layerwise.data.mnist import Mnist
-from layerwise.presets import compose
 from layerwise.training.neighborhoods import local_centroids
 
 COMMAND = Path(sys.executable).with_name("layerwise")

@@ -19,7 +19,7 @@ import numpy as np
 import psutil
 from safetensors.numpy import load_file
 
-from layerwise.results import MODEL, RESULT, Result
+from layerwise.common.results import MODEL, RESULT, Result
 from layerwise.sweep.runs import STATUS
 
 TRAIN = [sys.executable, "-c", "import sys, layerwise.cli; sys.exit(layerwise.cli.main())", "train", "-m"]

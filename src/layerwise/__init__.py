@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from layerwise.imports import uncollected
+from layerwise.common.imports import uncollected
 
 if TYPE_CHECKING:
     from layerwise.estimators import CentroidClassifier, CentroidEncoder, DeepAutoencoder, load
-    from layerwise.optim.scg import SCG
+    from layerwise.nn.scg import SCG
 
 __all__ = ["SCG", "CentroidClassifier", "CentroidEncoder", "DeepAutoencoder", "load"]
 
@@ -17,4 +17,4 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'layerwise' has no attribute {name!r}")
     with uncollected():
-        return getattr(import_module("layerwise.optim.scg" if name == "SCG" else "layerwise.estimators"), name)
+        return getattr(import_module("layerwise.nn.scg" if name == "SCG" else "layerwise.estimators"), name)

@@ -11,12 +11,12 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from layerwise.core.model import Model
-from layerwise.core.refine import refined_codes
+from layerwise.common.errors import InputError
+from layerwise.common.imports import uncollected
+from layerwise.config.parameters import KEYS, plain
 from layerwise.data.table import Matrix, Table
-from layerwise.errors import InputError
-from layerwise.imports import uncollected
-from layerwise.parameters import KEYS, plain
+from layerwise.nn.model import Model
+from layerwise.nn.refine import refined_codes
 
 AS_ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float32}
 
@@ -33,7 +33,7 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def fit(self, X: Any, y: Any = None) -> Self:
         with uncollected():
-            from layerwise.presets import compose
+            from layerwise.config.presets import compose
             from layerwise.training.fit import train
             from layerwise.training.pace import Pace, printing
 

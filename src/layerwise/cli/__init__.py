@@ -7,9 +7,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from layerwise.errors import InputError
-from layerwise.imports import uncollected
-from layerwise.paths import CONF
+from layerwise.common.errors import InputError
+from layerwise.common.imports import uncollected
+from layerwise.common.paths import CONF
 
 TRAIN_EXAMPLES = """\
 examples:
@@ -47,7 +47,7 @@ def _train(args: argparse.Namespace) -> int:
 
 def _apply(args: argparse.Namespace) -> None:
     with uncollected():
-        from layerwise.apply import apply
+        from layerwise.cli.apply import apply
 
     apply(args.run, args.file, args.output, args.refine, dict(args.reading))
     print(f"Wrote {args.output}")
@@ -55,7 +55,7 @@ def _apply(args: argparse.Namespace) -> None:
 
 def _export(args: argparse.Namespace) -> None:
     with uncollected():
-        from layerwise.export import export_onnx
+        from layerwise.cli.export import export_onnx
 
     export_onnx(args.run, args.output)
     print(f"Wrote {args.output}")

@@ -18,7 +18,7 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig
 
 from layerwise.cli.overrides import quoted, uninterpolated
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 from layerwise.sweep.pool import train_in_pool
 from layerwise.sweep.runs import Run
 from layerwise.sweep.slots import PoolSettings

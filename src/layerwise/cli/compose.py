@@ -24,9 +24,9 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from layerwise.cli.overrides import Axis, combinations
-from layerwise.errors import InputError
-from layerwise.imports import import_extra
-from layerwise.paths import CONF
+from layerwise.common.errors import InputError
+from layerwise.common.imports import import_extra
+from layerwise.common.paths import CONF
 
 LAUNCHER = "hydra/launcher"
 PLUGINS = {"slurm": "submitit", "submitit": "submitit", "ray": "ray"}  # by the first word of a launcher's name

@@ -11,7 +11,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 
 MOST_RUNS = 10_000
 

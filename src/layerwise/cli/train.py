@@ -11,8 +11,8 @@ from pathlib import Path
 
 from layerwise.cli.cluster import train_on_cluster
 from layerwise.cli.compose import Composer, Request
-from layerwise.config import RunConfig
-from layerwise.results import FAILURE
+from layerwise.common.results import FAILURE
+from layerwise.config.run import RunConfig
 from layerwise.sweep.attempt import attempt
 from layerwise.sweep.display import showing_progress
 from layerwise.sweep.pool import train_in_pool

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import PositiveFloat, field_validator
 
+from layerwise.common.errors import InputError
 from layerwise.data.readers.options import Locations, Names, needs_path
 from layerwise.data.readers.paths import recordings, with_companions
 from layerwise.data.source import Source
-from layerwise.errors import InputError
 
 if TYPE_CHECKING:
     from layerwise.data.table import Dataset, Table

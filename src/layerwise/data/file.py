@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
+from layerwise.common.errors import InputError
 from layerwise.data.readers.options import Location, Names, needs_path
 from layerwise.data.readers.paths import existing, table_files
 from layerwise.data.source import Source
-from layerwise.errors import InputError
 
 if TYPE_CHECKING:
     from layerwise.data.table import Dataset, Table

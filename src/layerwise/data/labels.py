@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 
 MOST_CLASSES = 1000
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from layerwise.common.errors import InputError
 from layerwise.data.source import Source
 from layerwise.data.table import Dataset, Table
-from layerwise.errors import InputError
 
 _last: dict[tuple[str, str, tuple[str, ...]], Dataset] = {}
 

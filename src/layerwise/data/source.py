@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import NonNegativeInt
 
-from layerwise.schema import Schema
+from layerwise.common.schema import Schema
 
 if TYPE_CHECKING:
     from layerwise.data.table import Dataset

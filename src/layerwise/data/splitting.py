@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from layerwise.common.errors import InputError
 from layerwise.data.labels import classes_of
 from layerwise.data.table import Table
-from layerwise.errors import InputError
 
 FOLDS = 5
 MOST_CROSS_VALIDATED = 2000  # rows, or groups; with more, one split is no longer a matter of luck

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import NonNegativeFloat
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 from layerwise.stages.autoencoder import ShallowStage
 from layerwise.stages.base import Stage
 from layerwise.stages.problem import Problem

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from layerwise.errors import InputError
-from layerwise.results import FAILURE, RESULT
+from layerwise.common.errors import InputError
+from layerwise.common.results import FAILURE, RESULT
 
 
 def write_report(directory: Path, folders: list[Path] | None = None) -> Path:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from layerwise.files import atomically
+from layerwise.common.files import atomically
 from layerwise.report.palette import GREY, INK, RULE, SHAPES, style_of
 
 DPI = 130

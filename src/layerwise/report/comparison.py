@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
 
+from layerwise.common.results import SIGNIFICANCE
 from layerwise.report.inference import holm, paired_p_value
 from layerwise.report.metrics import ACCURACY, MEASURES, written
 from layerwise.report.study import Condition, Study, Value, split_by
 from layerwise.report.tables import flagged
-from layerwise.results import SIGNIFICANCE
 
 
 @dataclass(frozen=True)

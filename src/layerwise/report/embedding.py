@@ -10,10 +10,10 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from layerwise.common.results import Points, View, Views
 from layerwise.report.canvas import new_figure, save, set_title
 from layerwise.report.escape import plot_text
 from layerwise.report.palette import COLOURS, GREY, INK, RULE, SHAPES, angle_colours, classes_of, style_of
-from layerwise.results import Points, View, Views
 
 PANEL = 3.7  # inches
 MOST_NAMED = 50  # classes: beyond these, colours and shapes repeat, and a legend would mislead

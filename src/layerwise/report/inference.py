@@ -5,7 +5,7 @@ from statistics import fmean, stdev
 
 from scipy.special import stdtr, stdtrit  # scipy.stats takes three times as long to import
 
-from layerwise.results import SIGNIFICANCE
+from layerwise.common.results import SIGNIFICANCE
 
 
 def half_interval(values: list[float]) -> float:

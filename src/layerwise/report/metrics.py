@@ -2,7 +2,7 @@
 
 import math
 
-from layerwise.results import Result
+from layerwise.common.results import Result
 
 SSE, KNN_ERROR, ACCURACY, P_VALUE = "test/sse", "test/knn_error", "test/accuracy", "test/p_value"
 EVALUATIONS, SECONDS = "gradient_evaluations", "seconds"

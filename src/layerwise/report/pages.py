@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from layerwise.files import write_text
+from layerwise.common.files import write_text
 from layerwise.report.escape import markdown_text
 
 PAGE = "report.html"

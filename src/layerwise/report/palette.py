@@ -2,7 +2,7 @@
 
 import re
 
-from layerwise.results import Views
+from layerwise.common.results import Views
 
 # Petroff's ten colours, chosen to stay apart under the common forms of colour blindness.
 # They are ordered so that two which share a shape are far apart.

@@ -7,7 +7,8 @@ import yaml
 from plotly.offline import get_plotlyjs
 from pydantic import ValidationError
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
+from layerwise.common.results import VIEWS, Result, Views
 from layerwise.report.metrics import COST, EVALUATIONS, SECONDS, written
 from layerwise.report.pages import PAGE, render
 from layerwise.report.palette import COLOURS, angle_colours, classes_of, style_of
@@ -15,7 +16,6 @@ from layerwise.report.study import Run, Study
 from layerwise.report.summary import sections_of
 from layerwise.report.sweep_tables import means_table, published_table
 from layerwise.report.tables import TextTable, ungrouped
-from layerwise.results import VIEWS, Result, Views
 
 MOST_RANKED = 25
 MOST_TABULATED = 50  # classes

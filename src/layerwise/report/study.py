@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
+from layerwise.common.results import RESULT, Result, failure_in
+from layerwise.common.schema import dotted
 from layerwise.report.metrics import EVALUATIONS, HEADLINES, SECONDS, headline_of
-from layerwise.results import RESULT, Result, failure_in
-from layerwise.schema import dotted
 
 Value = str | int | float
 Subject = TypeVar("Subject", "Run", "Condition")

@@ -4,11 +4,11 @@ import textwrap
 from pathlib import Path
 from statistics import fmean, stdev
 
+from layerwise.common.results import SIGNIFICANCE
 from layerwise.report.escape import one_line
 from layerwise.report.metrics import COST, P_VALUE, SECONDS, SECTIONS, Heading, written
 from layerwise.report.study import Condition, Run, Study, read_study
 from layerwise.report.tables import TextTable, collapse_remark, ungrouped
-from layerwise.results import SIGNIFICANCE
 
 MOST_RUN_ROWS = 40
 TOP_FEATURES = 10

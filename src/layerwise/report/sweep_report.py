@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from layerwise.files import atomically, write_text
+from layerwise.common.files import atomically, write_text
 from layerwise.report import sweep_tables
 from layerwise.report.charts import Pictures, draw_scores, draw_trends
 from layerwise.report.comparison import Comparison

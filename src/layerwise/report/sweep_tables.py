@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean
 
+from layerwise.common.results import SIGNIFICANCE
 from layerwise.report.comparison import Comparison
 from layerwise.report.inference import half_interval
 from layerwise.report.metrics import COST, HEADLINES, MEASURES, P_VALUE, Heading, is_fraction, written
@@ -10,7 +11,6 @@ from layerwise.report.published import quotes_for
 from layerwise.report.study import Study
 from layerwise.report.summary import mean_cell, run_cells
 from layerwise.report.tables import TextTable, collapse_remark, flagged, ungrouped
-from layerwise.results import SIGNIFICANCE
 
 
 def means_table(study: Study, title: str, columns: dict[str, Heading]) -> TextTable:

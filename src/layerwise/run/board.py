@@ -8,7 +8,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams import summary_v2
 from torch.utils.tensorboard import SummaryWriter
 
-from layerwise.results import Points, Result, StageRecord
+from layerwise.common.results import Points, Result, StageRecord
 from layerwise.stages.base import Stage
 from layerwise.training.orchestrator import Orchestrator
 

@@ -7,24 +7,24 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from layerwise.config import RunConfig
-from layerwise.core.devices import describe
+from layerwise.common.errors import InputError
+from layerwise.common.files import write_text
+from layerwise.common.progress import Listener, Progress
+from layerwise.common.results import MODEL, VIEWS, Fingerprints, Result, Views
+from layerwise.config.presets import parameters_of
+from layerwise.config.run import RunConfig
+from layerwise.config.settings import Settings
 from layerwise.data.labels import class_numbers, classes_of
 from layerwise.data.loading import load_dataset
 from layerwise.data.splitting import trials
 from layerwise.data.table import Dataset, Table
-from layerwise.errors import InputError
-from layerwise.files import write_text
-from layerwise.presets import parameters_of
-from layerwise.progress import Listener, Progress
-from layerwise.results import MODEL, VIEWS, Fingerprints, Result, Views
+from layerwise.evaluation.ranking import feature_shares
+from layerwise.evaluation.scores import Scores
+from layerwise.evaluation.trial import Trial
+from layerwise.evaluation.views import view
+from layerwise.nn.devices import describe
 from layerwise.run.board import Board
 from layerwise.run.pictures import EarlyFilters, draw_model, draw_result
-from layerwise.run.ranking import feature_shares
-from layerwise.run.scores import Scores
-from layerwise.run.trial import Trial
-from layerwise.run.views import view
-from layerwise.settings import Settings
 from layerwise.training.checkpoint import Checkpoint
 from layerwise.training.fit import Training, train
 from layerwise.training.orchestrator import Watcher

@@ -7,11 +7,11 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from layerwise.core.model import Model
+from layerwise.common.files import atomically
+from layerwise.common.results import Result, Views
 from layerwise.data.table import Table
-from layerwise.files import atomically
+from layerwise.nn.model import Model
 from layerwise.report.sheets import captioned, image_grid, image_sheet
-from layerwise.results import Result, Views
 from layerwise.stages.base import Stage
 from layerwise.training.orchestrator import Orchestrator
 

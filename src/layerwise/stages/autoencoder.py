@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from layerwise.core.model import squared_distances
-from layerwise.core.objectives import reconstruction_loss
-from layerwise.core.rows import Index
-from layerwise.errors import InputError
-from layerwise.settings import Recipe
+from layerwise.common.errors import InputError
+from layerwise.config.settings import Recipe
+from layerwise.nn.model import squared_distances
+from layerwise.nn.objectives import reconstruction_loss
+from layerwise.nn.rows import Index
 from layerwise.stages.base import Batch
 from layerwise.stages.encoding import EncodingStage
 from layerwise.stages.feed import Feed

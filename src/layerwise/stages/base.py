@@ -10,16 +10,16 @@ from lightning import LightningModule
 from torch import Tensor, nn
 from torch.nn import functional
 
-from layerwise.core import stopping
-from layerwise.core.noise import Noise
-from layerwise.core.rows import Index
-from layerwise.errors import DivergedError
-from layerwise.optim.factory import build_optimizer, can_replay, set_rate
-from layerwise.optim.scg import SCG
-from layerwise.results import Phase, StageRecord
-from layerwise.settings import Recipe
+from layerwise.common.errors import DivergedError
+from layerwise.common.results import Phase, StageRecord
+from layerwise.config.settings import Recipe
+from layerwise.nn.noise import Noise
+from layerwise.nn.rows import Index
+from layerwise.nn.scg import SCG
+from layerwise.stages import stopping
 from layerwise.stages.budget import Budget
 from layerwise.stages.feed import Feed
+from layerwise.stages.optimizers import build_optimizer, can_replay, set_rate
 from layerwise.stages.problem import Problem
 from layerwise.stages.replay import Replay, Step
 

@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor
 
-from layerwise.core.model import squared_distances
-from layerwise.core.moments import Moments
-from layerwise.core.objectives import activity
-from layerwise.core.rbm import RBM
-from layerwise.core.rows import Index, Rows
-from layerwise.errors import InputError
-from layerwise.settings import Activation
+from layerwise.common.errors import InputError
+from layerwise.config.settings import Activation
+from layerwise.nn.model import squared_distances
+from layerwise.nn.moments import Moments
+from layerwise.nn.objectives import activity
+from layerwise.nn.rbm import RBM
+from layerwise.nn.rows import Index, Rows
 from layerwise.stages.base import Batch, Stage
 from layerwise.stages.feed import Feed
 from layerwise.stages.problem import Problem

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from layerwise.settings import Recipe
+from layerwise.config.settings import Recipe
 
 LEAST_ROUND = 16  # steps, to spread Lightning's cost for each `training_step`
 

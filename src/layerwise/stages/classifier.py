@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.core.moments import Moments
-from layerwise.core.rows import Index, Rows
+from layerwise.nn.moments import Moments
+from layerwise.nn.rows import Index, Rows
 from layerwise.stages.base import Batch
 from layerwise.stages.encoding import EncodingStage
 from layerwise.stages.feed import Feed

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.core.network import ACTIVATIONS, AnchoredLayer
-from layerwise.core.objectives import activity, crowding
+from layerwise.nn.network import ACTIVATIONS, AnchoredLayer
+from layerwise.nn.objectives import activity, crowding
 from layerwise.stages.base import Batch, Stage
 
 OFFSET_WEIGHT = 0.05

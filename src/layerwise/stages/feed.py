@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from layerwise.core.model import Model
-from layerwise.core.rows import Index, Rows
+from layerwise.nn.model import Model
+from layerwise.nn.rows import Index, Rows
 from layerwise.stages.problem import Split
 
 CACHE_VALUES = 2**26  # codes are kept if they take no more than this, or than the dense rows themselves

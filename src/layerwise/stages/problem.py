@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from layerwise.core.model import Model
-from layerwise.core.moments import Moments
-from layerwise.core.network import Network
-from layerwise.core.rows import Index, Rows
-from layerwise.settings import Settings
+from layerwise.config.settings import Settings
+from layerwise.nn.model import Model
+from layerwise.nn.moments import Moments
+from layerwise.nn.network import Network
+from layerwise.nn.rows import Index, Rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from enum import Enum, auto
 
 from filelock import FileLock, Timeout
 
-from layerwise.errors import DivergedError, InputError
-from layerwise.imports import uncollected
-from layerwise.progress import Progress
+from layerwise.common.errors import DivergedError, InputError
+from layerwise.common.imports import uncollected
+from layerwise.common.progress import Progress
 from layerwise.sweep.runs import CONFIG, LOCK, STATUS, Run, Status
 
 STATUS_SECONDS = 0.5

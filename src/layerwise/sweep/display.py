@@ -12,7 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from layerwise.progress import duration
+from layerwise.common.progress import duration
 from layerwise.sweep.runs import Run, Status
 
 MOST_ROWS = 8

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from layerwise.config import RunConfig
-from layerwise.errors import InputError
-from layerwise.results import Fingerprints
+from layerwise.common.errors import InputError
+from layerwise.common.results import Fingerprints
+from layerwise.config.run import RunConfig
 
 WITHOUT_EFFECT = {"experiment", "out", "published", "checkpoint_seconds"}
 

@@ -9,10 +9,10 @@ import yaml
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from layerwise.config import RunConfig
-from layerwise.errors import InputError
-from layerwise.files import write_text
-from layerwise.results import FAILURE, RESULT, Fingerprints, failure_in
+from layerwise.common.errors import InputError
+from layerwise.common.files import write_text
+from layerwise.common.results import FAILURE, RESULT, Fingerprints, failure_in
+from layerwise.config.run import RunConfig
 from layerwise.sweep.identity import Fingerprinter, run_id
 
 CONFIG = "config.yaml"

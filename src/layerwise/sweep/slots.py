@@ -11,7 +11,7 @@ import loky
 import psutil
 from pydantic import PositiveInt
 
-from layerwise.schema import Schema
+from layerwise.common.schema import Schema
 
 BYTES_A_WORKER = 700 * 2**20  # torch, Lightning and a small job
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from layerwise.files import atomically
+from layerwise.common.files import atomically
 
 
 @dataclass

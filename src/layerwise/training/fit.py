@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layerwise.core.devices import choose_device, threads_for
-from layerwise.core.model import Model
+from layerwise.common.results import Phase, StageRecord
+from layerwise.config.settings import Settings
 from layerwise.data.table import Table
-from layerwise.results import Phase, StageRecord
-from layerwise.settings import Settings
+from layerwise.nn.devices import choose_device, threads_for
+from layerwise.nn.model import Model
 from layerwise.stages.problem import Problem
 from layerwise.training.checkpoint import Checkpoint
 from layerwise.training.orchestrator import Orchestrator, Watcher

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from layerwise.config.settings import Neighborhood
 from layerwise.data.table import Matrix, Table
-from layerwise.settings import Neighborhood
 
 MOST_CANDIDATES = 8192  # of a class; a larger one is sampled, so that time grows linearly with the rows
 BLOCK = 1024

@@ -14,8 +14,8 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch import Tensor
 
-from layerwise.core.devices import threads_for
-from layerwise.results import Phase, StageRecord
+from layerwise.common.results import Phase, StageRecord
+from layerwise.nn.devices import threads_for
 from layerwise.stages.base import Stage
 from layerwise.stages.feed import Feed
 from layerwise.stages.problem import Problem

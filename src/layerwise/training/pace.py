@@ -5,7 +5,7 @@ from functools import cache
 
 import torch
 
-from layerwise.progress import Listener, Progress, duration
+from layerwise.common.progress import Listener, Progress, duration
 from layerwise.stages.autoencoder import TargetStage
 from layerwise.stages.base import Stage
 from layerwise.training.orchestrator import Orchestrator

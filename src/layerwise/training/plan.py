@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import torch
 from pydantic import ConfigDict, ValidationError, validate_call
 
-from layerwise.errors import InputError
-from layerwise.optim.factory import build_optimizer
-from layerwise.schema import one_line
+from layerwise.common.errors import InputError
+from layerwise.common.schema import one_line
 from layerwise.stages.autoencoder import TargetStage
 from layerwise.stages.base import Stage
 from layerwise.stages.classifier import ClassifierStage
+from layerwise.stages.optimizers import build_optimizer
 from layerwise.stages.problem import Problem
 
 

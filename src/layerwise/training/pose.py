@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from layerwise.core.devices import check_room
-from layerwise.core.model import Card, Model, Scaler
-from layerwise.core.moments import Moments
-from layerwise.core.network import Architecture
-from layerwise.core.rows import Rows
+from layerwise.common.errors import InputError
+from layerwise.config.settings import Settings
 from layerwise.data.labels import class_numbers, classes_of
 from layerwise.data.splitting import hold_out
 from layerwise.data.table import Table
-from layerwise.errors import InputError
-from layerwise.settings import Settings
+from layerwise.nn.devices import check_room
+from layerwise.nn.model import Card, Model, Scaler
+from layerwise.nn.moments import Moments
+from layerwise.nn.network import Architecture
+from layerwise.nn.rows import Rows
 from layerwise.stages.problem import Problem, Split
 from layerwise.training.neighborhoods import local_centroids
 from layerwise.tuning.defaults import default_scaling, resolve

@@ -4,12 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layerwise.core.model import Model
-from layerwise.core.moments import Moments
-from layerwise.core.network import AnchoredLayer, Shortcut
-from layerwise.core.objectives import crowding
-from layerwise.core.pca import PCA
-from layerwise.core.rows import CPU
+from layerwise.nn.model import Model
+from layerwise.nn.moments import Moments
+from layerwise.nn.network import AnchoredLayer, Shortcut
+from layerwise.nn.objectives import crowding
+from layerwise.nn.pca import PCA
+from layerwise.nn.rows import CPU
 from layerwise.stages.problem import Problem
 
 SPREADING_STEPS = 50

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from layerwise.errors import InputError
-from layerwise.settings import RECIPES, Scaling, Settings
+from layerwise.common.errors import InputError
+from layerwise.config.settings import RECIPES, Scaling, Settings
 from layerwise.tuning.survey import Survey
 
 MOST_FIRST_LAYER_WEIGHTS = 10_000_000

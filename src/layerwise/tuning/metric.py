@@ -12,9 +12,9 @@ from scipy.special import fdtrc
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.core.model import Scaler
-from layerwise.core.moments import Moments
-from layerwise.core.rows import Rows
+from layerwise.nn.model import Scaler
+from layerwise.nn.moments import Moments
+from layerwise.nn.rows import Rows
 
 FOLDS = 5
 MOST_ROWS, MOST_VALUES, ENOUGH_HELD_OUT = 1500, 2**23, 250

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.core.model import Scaler
-from layerwise.core.moments import Moments
-from layerwise.core.pca import PCA
-from layerwise.core.rows import Rows
-from layerwise.settings import Scaling
+from layerwise.config.settings import Scaling
+from layerwise.nn.model import Scaler
+from layerwise.nn.moments import Moments
+from layerwise.nn.pca import PCA
+from layerwise.nn.rows import Rows
 from layerwise.tuning.metric import Scores, learn_scaler
 
 QUERIES, MOST_NEIGHBOURS, MOST_PCA_ROWS = 128, 20_000, 2000

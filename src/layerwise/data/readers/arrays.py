@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from layerwise.common.errors import InputError
+from layerwise.common.imports import import_extra
 from layerwise.data.file import File
 from layerwise.data.idx import read_idx
 from layerwise.data.readers.grid import BLOCK_CELLS, Cells, Grid, require_memory, to_float32, to_text
 from layerwise.data.readers.names import Lookup, listing, numbered, positional
-from layerwise.errors import InputError
-from layerwise.imports import import_extra
 
 
 @dataclass(kw_only=True)

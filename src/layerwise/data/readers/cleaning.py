@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
+from layerwise.common.errors import InputError
 from layerwise.data.table import Matrix
-from layerwise.errors import InputError
 
 Locate = Callable[[int, int], str]  # a row and a column of the values
 

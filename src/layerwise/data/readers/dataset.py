@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from layerwise.common.errors import InputError
 from layerwise.data.file import File
 from layerwise.data.readers.cleaning import incomplete
 from layerwise.data.readers.formats import open_grid, train_and_test
@@ -17,7 +18,6 @@ from layerwise.data.readers.rows import RowReader
 from layerwise.data.readers.samples import SampleSheet, orient
 from layerwise.data.readers.tabular import Tabular, transpose
 from layerwise.data.table import Dataset, Table
-from layerwise.errors import InputError
 
 
 def read_dataset(source: File) -> Dataset:

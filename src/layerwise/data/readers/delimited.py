@@ -16,10 +16,10 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from layerwise.common.errors import InputError
 from layerwise.data.file import File
 from layerwise.data.readers.layout import HEAD, find_table
 from layerwise.data.readers.tabular import Tabular
-from layerwise.errors import InputError
 
 _CHUNK = 2**21  # characters
 

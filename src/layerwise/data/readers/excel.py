@@ -9,11 +9,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from layerwise.common.imports import import_extra
 from layerwise.data.file import File
 from layerwise.data.readers.layout import HEAD, find_table
 from layerwise.data.readers.names import Lookup, listing
 from layerwise.data.readers.tabular import Tabular
-from layerwise.imports import import_extra
 
 
 def open_excel(path: Path, source: File) -> Tabular:

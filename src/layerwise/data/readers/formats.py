@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from layerwise.common.errors import InputError
 from layerwise.data.file import File
 from layerwise.data.readers.arrays import open_h5ad, open_idx, open_npy, open_npz
 from layerwise.data.readers.delimited import open_delimited
@@ -12,7 +13,6 @@ from layerwise.data.readers.grid import Grid, reading
 from layerwise.data.readers.names import listing
 from layerwise.data.readers.parquet import open_parquet
 from layerwise.data.readers.paths import IDX, RECORDINGS, table_files
-from layerwise.errors import InputError
 
 _READERS = {
     ".xlsx": open_excel,

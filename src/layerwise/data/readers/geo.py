@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from layerwise.common.errors import InputError
 from layerwise.data.file import File
 from layerwise.data.readers.delimited import estimate_lines, open_text, split_lines
 from layerwise.data.readers.grid import Grid
 from layerwise.data.readers.layout import find_table
 from layerwise.data.readers.tabular import transpose
-from layerwise.errors import InputError
 
 
 def is_geo(path: Path, source: File) -> bool:

@@ -13,9 +13,9 @@ import psutil
 import pyarrow as pa
 from rich.filesize import decimal
 
+from layerwise.common.errors import InputError
 from layerwise.data.readers.names import Lookup
 from layerwise.data.table import Matrix
-from layerwise.errors import InputError
 
 BLOCK_CELLS = 2**18  # how many cells are converted at a time
 

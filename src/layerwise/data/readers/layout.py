@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from layerwise.common.errors import InputError
 from layerwise.data.file import File
 from layerwise.data.readers.names import positional
 from layerwise.data.readers.notation import Notation, decimal_mark, is_fraction, is_number, is_text
 from layerwise.data.readers.tabular import Block, Tabular
-from layerwise.errors import InputError
 
 Row = list[str]
 Chunks = Callable[[], Iterator[pa.ListArray]]  # every row of a file from its first, as lists of cells

@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 
 
 def loosely(name: str) -> str:

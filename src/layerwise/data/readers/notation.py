@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 
 MISSING = ("", "na", "n/a", "<na>", "nan", "null", "none", "?", "-", ".", "#n/a", "#div/0!", "#num!", "#value!")
 _SPACES = " \u00a0\u202f'’"

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 
 
 def _listed(value: Any) -> Any:

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
+from layerwise.common.errors import InputError
 from layerwise.data.file import File
 from layerwise.data.readers.grid import BLOCK_CELLS, require_memory
 from layerwise.data.readers.notation import Notation
 from layerwise.data.readers.tabular import Block, Tabular
-from layerwise.errors import InputError
 
 
 def open_parquet(path: Path, source: File) -> Tabular:

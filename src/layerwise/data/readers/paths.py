@@ -4,7 +4,7 @@ import glob
 import re
 from pathlib import Path
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 
 IDX = re.compile(r"idx\d-\w+(\.gz)?$")
 RECORDINGS = (".edf", ".bdf", ".gdf", ".vhdr", ".set", ".cnt", ".fif", ".fif.gz")

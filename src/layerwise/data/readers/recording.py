@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from layerwise.common.errors import InputError
+from layerwise.common.imports import import_extra
 from layerwise.data.readers.grid import reading
 from layerwise.data.readers.names import Lookup
-from layerwise.errors import InputError
-from layerwise.imports import import_extra
 
 
 class Span(NamedTuple):

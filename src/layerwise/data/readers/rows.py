@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from layerwise.common.errors import InputError
 from layerwise.data.file import File
 from layerwise.data.readers.cleaning import flag, incomplete, refuse, take_logarithm
 from layerwise.data.readers.grid import Grid, reading, to_text
@@ -13,7 +14,6 @@ from layerwise.data.readers.names import Lookup, counted, listing, loosely, repe
 from layerwise.data.readers.samples import SampleSheet
 from layerwise.data.readers.selection import choose, dropped, match, roles
 from layerwise.data.table import Table
-from layerwise.errors import InputError
 
 
 @dataclass

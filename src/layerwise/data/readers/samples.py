@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from layerwise.common.errors import InputError
 from layerwise.data.file import File
 from layerwise.data.readers.formats import open_grid
 from layerwise.data.readers.grid import Grid, require_memory
 from layerwise.data.readers.names import Lookup, counted, listing, repeated
 from layerwise.data.readers.tabular import Tabular, transpose
-from layerwise.errors import InputError
 
 
 class SampleSheet:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from layerwise.common.errors import InputError
 from layerwise.data.file import File
 from layerwise.data.readers import identifiers
 from layerwise.data.readers.delimited import open_text
 from layerwise.data.readers.grid import Grid, reading
 from layerwise.data.readers.names import Lookup, counted, listing, positional
 from layerwise.data.readers.notation import is_text
-from layerwise.errors import InputError
 
 _LABELS = ("label", "class", "target", "digit")
 

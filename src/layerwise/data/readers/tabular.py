@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from layerwise.common.errors import InputError
 from layerwise.data.readers.grid import Cells, Grid, reading, require_memory, to_float32, to_text
 from layerwise.data.readers.names import numbered
 from layerwise.data.readers.notation import Notation
-from layerwise.errors import InputError
 
 
 class Block(NamedTuple):

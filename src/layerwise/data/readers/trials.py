@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from layerwise.common.errors import InputError
 from layerwise.data.eeg import Eeg
 from layerwise.data.readers.names import listing
 from layerwise.data.readers.recording import Recording, Span
-from layerwise.errors import InputError
 
 _UNANNOTATED_TRIAL = 10  # seconds; neighbouring windows are too alike for one to test the other
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from layerwise.common.errors import InputError
 from layerwise.data.eeg import Eeg
 from layerwise.data.readers.grid import BLOCK_CELLS, require_memory
 from layerwise.data.readers.names import counted, listing, repeated
@@ -12,7 +13,6 @@ from layerwise.data.readers.paths import recordings
 from layerwise.data.readers.recording import open_recordings
 from layerwise.data.readers.trials import Trial, covering_trials, training_trials
 from layerwise.data.table import Dataset, Table
-from layerwise.errors import InputError
 
 
 def read_dataset(source: Eeg) -> Dataset:

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
 
+from layerwise.common.schema import Schema
+from layerwise.config.settings import Settings
 from layerwise.data.eeg import Eeg
 from layerwise.data.file import File
 from layerwise.data.mnist import Mnist
 from layerwise.data.robot_arm import RobotArm
-from layerwise.schema import Schema
-from layerwise.settings import Settings
 
 
 class Published(Schema):

@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from layerwise.errors import InputError
-from layerwise.schema import Schema
+from layerwise.common.errors import InputError
+from layerwise.common.schema import Schema
 
 Activation = Literal["sigmoid", "tanh", "relu", "silu", "gelu", "linear"]
 Init = Literal["fan_in_uniform", "fan_in_normal", "toolbox", "hinton"]

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.core.network import ACTIVATIONS
-from layerwise.settings import Activation, Loss
+from layerwise.config.settings import Activation, Loss
+from layerwise.nn.network import ACTIVATIONS
 
 
 def reconstruction_loss(affine: Tensor, targets: Tensor, activation: Activation, loss: Loss | None) -> Tensor:

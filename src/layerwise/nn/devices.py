@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import psutil
 import torch
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 
 COPIES = 5  # of the weights: themselves, their gradients, an optimizer's two moments and a snapshot
 PRODUCTS_A_THREAD = 4_000_000

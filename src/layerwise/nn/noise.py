@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.settings import Recipe
+from layerwise.config.settings import Recipe
 
 POOL = 2**18
 # The largest distortion of each kind.

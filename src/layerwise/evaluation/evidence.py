@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from layerwise.results import SIGNIFICANCE
+from layerwise.common.results import SIGNIFICANCE
 
 PERMUTATIONS = 999
 MOST_CELLS = 3000  # plenty to reach the smallest p-value; more only cost time

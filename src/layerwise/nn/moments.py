@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from layerwise.core.rows import Rows
+from layerwise.nn.rows import Rows
 
 
 @dataclass(frozen=True)

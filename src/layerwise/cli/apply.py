@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from layerwise.core.model import Model
-from layerwise.core.refine import refined_codes
+from layerwise.common.errors import InputError
+from layerwise.common.files import atomically, check_output
+from layerwise.common.schema import Schema
 from layerwise.data.eeg import Eeg
 from layerwise.data.file import File
-from layerwise.errors import InputError
-from layerwise.files import atomically, check_output
+from layerwise.nn.model import Model
+from layerwise.nn.refine import refined_codes
 from layerwise.report.escape import spreadsheet_text
-from layerwise.schema import Schema
 
 
 class _Reading(Schema):

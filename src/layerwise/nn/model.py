@@ -11,12 +11,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from layerwise.core.network import ACTIVATIONS, Architecture, Network
-from layerwise.core.rows import Rows
+from layerwise.common.errors import InputError
+from layerwise.common.files import atomically
+from layerwise.common.results import MODEL, RESULT
 from layerwise.data.table import Matrix
-from layerwise.errors import InputError
-from layerwise.files import atomically
-from layerwise.results import MODEL, RESULT
+from layerwise.nn.network import ACTIVATIONS, Architecture, Network
+from layerwise.nn.rows import Rows
 
 
 class Card(BaseModel):

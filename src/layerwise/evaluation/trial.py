@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torchmetrics.functional.classification import multiclass_accuracy
 
-from layerwise.core.model import Model, Scaler, squared_distances
-from layerwise.core.pca import PCA
-from layerwise.core.refine import refined_codes
-from layerwise.core.rows import Rows
 from layerwise.data.labels import class_numbers
 from layerwise.data.table import Table
+from layerwise.nn.model import Model, Scaler, squared_distances
+from layerwise.nn.pca import PCA
+from layerwise.nn.refine import refined_codes
+from layerwise.nn.rows import Rows
 from layerwise.training.fit import Training
 from layerwise.tuning.survey import shared_scaler
 

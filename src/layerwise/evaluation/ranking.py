@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from layerwise.core.moments import Moments
-from layerwise.core.rows import Rows
+from layerwise.nn.moments import Moments
+from layerwise.nn.rows import Rows
 from layerwise.stages.problem import Problem
 
 PATHS = 4096

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from layerwise.core.model import Scaler
-from layerwise.core.pca import PCA
-from layerwise.core.rows import Rows
+from layerwise.common.results import Points, View
 from layerwise.data.table import Table
-from layerwise.results import Points, View
+from layerwise.nn.model import Scaler
+from layerwise.nn.pca import PCA
+from layerwise.nn.rows import Rows
 
 MOST_POINTS = 2500
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 
 
 class Schema(BaseModel):

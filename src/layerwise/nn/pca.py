@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from layerwise.core.model import Scaler, squared_distances
-from layerwise.core.rows import Rows
+from layerwise.nn.model import Scaler, squared_distances
+from layerwise.nn.rows import Rows
 
 SPARE_DIRECTIONS = 20
 PASSES = 5

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from layerwise.run.evidence import Predictions, error_interval, p_value, verdict
-from layerwise.run.trial import Trial
+from layerwise.evaluation.evidence import Predictions, error_interval, p_value, verdict
+from layerwise.evaluation.trial import Trial
 
 
 class Scores:

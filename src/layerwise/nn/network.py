@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from layerwise.schema import Schema
-from layerwise.settings import Activation, Init
+from layerwise.common.schema import Schema
+from layerwise.config.settings import Activation, Init
 
 ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "sigmoid": torch.sigmoid,

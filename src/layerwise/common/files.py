@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
 
 
 @contextmanager

@@ -5,9 +5,9 @@ from numbers import Integral
 import torch
 from torch import Tensor
 
-from layerwise.core.model import Model, squared_distances
-from layerwise.core.network import ACTIVATIONS
-from layerwise.errors import InputError
+from layerwise.common.errors import InputError
+from layerwise.nn.model import Model, squared_distances
+from layerwise.nn.network import ACTIVATIONS
 
 FIRST_STEP = 0.1  # in the units of the code's sensitivity; see _step_sizes
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from layerwise.core.model import Model
-from layerwise.files import atomically, check_output
-from layerwise.imports import import_extra
+from layerwise.common.files import atomically, check_output
+from layerwise.common.imports import import_extra
+from layerwise.nn.model import Model
 
 
 class _Outputs(nn.Module):

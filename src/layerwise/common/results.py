@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from layerwise.errors import InputError
-from layerwise.files import write_text
+from layerwise.common.errors import InputError
+from layerwise.common.files import write_text
 
 RESULT = "result.json"
 MODEL = "model.safetensors"

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import nn
 
-from layerwise.errors import InputError
-from layerwise.optim.scg import SCG
-from layerwise.settings import Component
+from layerwise.common.errors import InputError
+from layerwise.config.settings import Component
+from layerwise.nn.scg import SCG
 
 FUSED = (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD)
 WARM_UP = 0.15  # of a stage's steps

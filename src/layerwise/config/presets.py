@@ -5,11 +5,11 @@ from typing import Any, cast
 
 from omegaconf import OmegaConf
 
-from layerwise.errors import InputError
-from layerwise.parameters import KEYS
-from layerwise.paths import CONF
-from layerwise.schema import dotted
-from layerwise.settings import Settings
+from layerwise.common.errors import InputError
+from layerwise.common.paths import CONF
+from layerwise.common.schema import dotted
+from layerwise.config.parameters import KEYS
+from layerwise.config.settings import Settings
 
 GROUPS = ("pretrain", "protocol")
 

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, safe writing, and the format of results."""

@@ -1,1 +1,0 @@
-"""Optimizers: our own, and how a recipe becomes one."""
