@@ -11,6 +11,8 @@ from layerwise.common.files import write_text
 RESULT = "result.json"
 MODEL = "model.safetensors"
 VIEWS = "views.json"
+PREDICTIONS = "predictions.csv"  # each held-out row's id, fold, label, prediction, probability, novelty and code
+FEATURES = "features.csv"
 FAILURE = "failure.txt"
 SIGNIFICANCE = 0.05
 
@@ -23,8 +25,9 @@ class StageRecord(BaseModel):
     stop_reason: str = ""
     gradient_evaluations: int = 0
     seconds: float = 0.0
-    # Equally long lists: "epoch" (from 1), "loss" and, where it was measured, "validation".
+    # Equally long lists: "epoch" and "loss"; with validation rows, the errors "training" and "validation", in one unit.
     history: dict[str, list[float]] = {}
+    logged: dict[str, list[tuple[float, float]]] = {}  # what the stage gave to `self.log`: pairs of epoch and value
 
 
 class Fingerprints(BaseModel):
@@ -36,18 +39,20 @@ class Fingerprints(BaseModel):
 
 
 class Result(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     config: dict[str, Any]  # as asked for: null where the data was to decide
     resolved: dict[str, Any]  # the training settings as the data decided them
     seeds: dict[str, int]
     fingerprints: Fingerprints
     versions: dict[str, str]
+    commit: str | None = None  # of the git repository that the run was started in
     hardware: str
     rows: dict[str, int]
     notes: list[str] = []
     stages: list[StageRecord]
     seconds: float
     metrics: dict[str, float]
+    headline: str | None = None  # the key of the metric by which runs like this are compared
     collapsed: bool = False  # no better than predicting the mean
     verdict: str | None = None  # a supervised run's held-out evidence, in a sentence
     ranking: dict[str, float] = {}  # the features that drive the separation, strongest first
@@ -79,7 +84,10 @@ class Points(BaseModel):
     codes: list[list[float]]  # 1, 2 or 3 coordinates a row
     ids: list[str]
     labels: list[str] | None = None
+    predicted: list[str] | None = None
+    unknown: list[bool] | None = None  # whether a row is unlike any that the model knows
     factors: dict[str, list[float]] = {}
+    total: int | None = None  # the rows of which these are a sample
 
 
 class View(BaseModel):
