@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 class Source(Schema):
     split_seed: NonNegativeInt = 0
+    unlabelled: str | None = None  # the label that marks a row as having none
 
     @abstractmethod
     def load(self) -> Dataset: ...

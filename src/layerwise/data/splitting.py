@@ -1,66 +1,111 @@
-"""Holding rows out: evenly across classes, and never dividing a group."""
+"""Holding rows out: evenly across classes, and never dividing a group or the copies of a row."""
+
+import warnings
 
 import numpy as np
 
 from layerwise.common.errors import InputError
+from layerwise.data.copies import originals
 from layerwise.data.labels import classes_of
 from layerwise.data.table import Table
 
 FOLDS = 5
-MOST_CROSS_VALIDATED = 2000  # rows, or groups; with more, one split is no longer a matter of luck
+MOST_CROSS_VALIDATED = 2000  # units; with more, one split is no longer a matter of luck
 
 Parts = tuple[np.ndarray, np.ndarray]  # the places of the rows that are kept, and of those held out
 
 
+def units(table: Table) -> np.ndarray:
+    """Each row's independent unit, numbered from zero: its group, joined with any that holds a copy of its rows."""
+    if table.groups is None:
+        return np.unique(originals(table.values), return_inverse=True)[1]
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    names, groups = np.unique(table.groups, return_inverse=True)
+    # One coincidence joins two whole groups, so there should be none in all the table.
+    links = groups, groups[originals(table.values, coincidences=0.01 / len(table))]
+    graph = coo_array((np.ones(len(table)), links), shape=(len(names), len(names)))
+    return connected_components(graph, directed=False)[1].astype(int)[groups]
+
+
 def trials(table: Table, folds: int | None, seed: int, *, by_class: bool) -> list[Parts]:
     """The splits on which a run is scored: those of a cross-validation, or one fifth held out."""
-    units = _units(table)
-    count = units.max() + 1
+    unit = units(table)
+    count = len(np.unique(unit[table.labelled]))
     if count < 2:
-        kind = "row" if table.groups is None else f"group, '{table.groups[0]}'"
-        raise InputError(f"There is only one {kind}, so nothing can be held out. Add data, or give data.test_path.")
+        raise InputError(
+            f"There is only one {_unit_name(table, unit)}, so nothing can be held out. "
+            "Add data, or give data.test_path."
+        )
     if by_class:
-        _check_classes_can_be_split(table, units)
-    if folds == 1 or (folds is None and count > MOST_CROSS_VALIDATED):
-        return [hold_out(table, seed, by_class=by_class)]
-    fold = _deal(table, units, folds or FOLDS, seed, by_class)
-    return [_parts(table, units, fold == number, by_class) for number in np.unique(fold)]
+        _check_classes_can_be_split(table, unit)
+    once = folds == 1 or (folds is None and count > MOST_CROSS_VALIDATED)
+    parts = _folds(table, unit, FOLDS if once else folds or FOLDS, seed, by_class)
+    return _required(parts[:1] if once else parts, table)
 
 
 def hold_out(table: Table, seed: int, *, by_class: bool) -> Parts:
-    units = _units(table)
-    return _parts(table, units, _deal(table, units, FOLDS, seed, by_class) == 0, by_class)
+    return _required(folds_of(table, FOLDS, seed, by_class), table)[0]
 
 
-def _units(table: Table) -> np.ndarray:
-    return np.arange(len(table)) if table.groups is None else np.unique(table.groups, return_inverse=True)[1]
+def folds_of(table: Table, count: int, seed: int, by_class: bool) -> list[Parts]:
+    """Up to `count` folds: fewer, or none, where the rows are too few. Unlabelled rows are never held out."""
+    return _folds(table, units(table), count, seed, by_class)
 
 
-def _deal(table: Table, units: np.ndarray, folds: int, seed: int, by_class: bool) -> np.ndarray:
-    """Each row's fold. Units are dealt in turn, class by class; a unit of several classes counts as its rarest."""
-    kinds = np.zeros(units.max() + 1, int)
+def _folds(table: Table, unit: np.ndarray, count: int, seed: int, by_class: bool) -> list[Parts]:
+    from sklearn.model_selection import StratifiedKFold
+
+    # Units are stratified, since StratifiedGroupKFold loops over its groups and takes minutes for many.
+    eligible, strata = _strata(table, unit, by_class)
+    count = min(count, np.bincount(strata, minlength=1).max())
+    if count < 2:
+        return []
+    splitter = StratifiedKFold(count, shuffle=True, random_state=seed % 2**32)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # that a class is absent from some folds
+        parts = [_parts(table, unit, eligible[held], by_class) for _, held in splitter.split(strata, strata)]
+    return [(kept, held) for kept, held in parts if len(held)]
+
+
+def _strata(table: Table, unit: np.ndarray, by_class: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The units that can be held out, and the class of each. A unit of several classes counts as its rarest."""
+    eligible, place = np.unique(unit[table.labelled], return_inverse=True)
+    strata = np.zeros(len(eligible), int)
     if by_class and table.labels is not None:
-        _, numbers, sizes = np.unique(table.labels, return_inverse=True, return_counts=True)
-        np.maximum.at(kinds, units, (-sizes).argsort(kind="stable").argsort()[numbers])
-    order = np.lexsort((np.random.default_rng(seed).random(len(kinds)), kinds))
-    return (order.argsort() % folds)[units]
+        _, numbers, sizes = np.unique(table.labels[table.labelled], return_inverse=True, return_counts=True)
+        np.maximum.at(strata, place, (-sizes).argsort(kind="stable").argsort()[numbers])
+    return eligible, strata
 
 
-def _parts(table: Table, units: np.ndarray, held: np.ndarray, by_class: bool) -> Parts:
+def _parts(table: Table, unit: np.ndarray, held_units: np.ndarray, by_class: bool) -> Parts:
+    held, labelled = np.isin(unit, held_units), table.labelled
     if by_class and table.labels is not None:  # a class that would go whole stays, with its groups
-        stranded = ~np.isin(table.labels, np.unique(table.labels[~held]))
-        held = held & ~np.isin(units, units[stranded])
-    if held.all() or not held.any():
+        stranded = labelled & ~np.isin(table.labels, np.unique(table.labels[labelled & ~held]))
+        held &= ~np.isin(unit, unit[stranded])
+    return np.flatnonzero(~held), np.flatnonzero(held & labelled)
+
+
+def _required(parts: list[Parts], table: Table) -> list[Parts]:
+    if not parts:
         raise InputError(
             f"These {len(table)} rows cannot be split with every class left to train on. Add rows or groups."
         )
-    return np.flatnonzero(~held), np.flatnonzero(held)
+    return parts
 
 
-def _check_classes_can_be_split(table: Table, units: np.ndarray) -> None:
-    classes, kind = classes_of(table.labels), "row" if table.groups is None else "group"
-    numbers = np.searchsorted(classes, np.asarray(table.labels))
-    lone = classes[np.bincount(np.unique(units * len(classes) + numbers) % len(classes)) < 2]
+def _unit_name(table: Table, unit: np.ndarray) -> str:
+    if table.groups is None:
+        return "row" if unit.max() + 1 == len(table) else "distinct row"
+    joined = unit.max() + 1 < len(np.unique(table.groups))
+    return "group (groups that share identical rows count as one)" if joined else "group"
+
+
+def _check_classes_can_be_split(table: Table, unit: np.ndarray) -> None:
+    labels = None if table.labels is None else table.labels[table.labelled]
+    classes, kind = classes_of(labels), _unit_name(table, unit)
+    numbers = np.searchsorted(classes, np.asarray(labels))
+    lone = classes[np.bincount(np.unique(unit[table.labelled] * len(classes) + numbers) % len(classes)) < 2]
     if len(lone) > 10:
         raise InputError(
             f"{len(lone)} classes, such as '{lone[0]}', have only one {kind}. Is data.label the right column?"
