@@ -45,9 +45,24 @@ COST: dict[str, Heading] = {EVALUATIONS: ("", "gradient evaluations"), SECONDS: 
 
 
 def headline_of(result: Result) -> str:
-    if result.config.get("classify"):
+    if result.headline:
+        return result.headline
+    if result.config.get("classify"):  # format 1 records none
         return ACCURACY
     return KNN_ERROR if result.config.get("target") in ("centroid", "neighborhood") else SSE
+
+
+def on_validation(metric: str) -> str:
+    return metric.replace("test/", "validation/")
+
+
+def validation_score(result: Result) -> float | None:
+    """The headline metric on validation rows, if the run had any."""
+    return result.metrics.get(on_validation(headline_of(result)))
+
+
+def higher_is_better(metric: str) -> bool:
+    return metric.endswith(("accuracy", "auc", "r2", "triplets", "layout", "within"))
 
 
 def is_fraction(metric: str) -> bool:
