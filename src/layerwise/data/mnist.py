@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from layerwise.data.source import Source
 
@@ -13,18 +13,24 @@ if TYPE_CHECKING:
     from layerwise.data.table import Dataset
 
 FOLDER = Path(__file__).with_name("mnist_files")
+MOST_VALIDATING = 50_000
 
 
 class Mnist(Source):
     name: Literal["mnist"] = "mnist"
     chunk: Literal[0, 1, 2, 3, 4, 5, 6, 7, 8, 9] | None = None
-    validation: Annotated[int, Field(ge=0, le=50_000)] = 0
 
     @model_validator(mode="after")
     def _one_split(self) -> Self:
         if self.chunk is not None and self.validation:
             raise ValueError("A chunk has its own validation rows: set data.chunk or data.validation, not both.")
+        if self.validation > MOST_VALIDATING:
+            raise ValueError(f"data.validation={self.validation} is too many: at most {MOST_VALIDATING} can validate.")
         return self
+
+    @property
+    def has_validation(self) -> bool:
+        return self.chunk is not None or super().has_validation
 
     def files(self) -> list[Path]:
         return sorted(FOLDER.glob("*.gz"))
@@ -32,4 +38,5 @@ class Mnist(Source):
     def load(self) -> Dataset:
         from layerwise.data.digits import load_digits
 
-        return load_digits(FOLDER, self.chunk, self.validation, self.split_seed)
+        # A share is set aside later, as for any source.
+        return load_digits(FOLDER, self.chunk, int(self.validation), self.split_seed)

@@ -54,6 +54,26 @@ def folds_of(table: Table, count: int, seed: int, by_class: bool) -> list[Parts]
     return _folds(table, units(table), count, seed, by_class)
 
 
+def set_aside(table: Table, size: float, seed: int) -> Parts:
+    """Validation rows: a share below 1 or a number of them, as nearly as whole units allow, evenly across classes."""
+    unit, available = units(table), int(table.labelled.sum())
+    eligible, strata = _strata(table, unit, by_class=True)
+    wanted = size * available if size < 1 else size
+    # Each class's units lie evenly between 0 and 1, so any beginning of this order has its share of each.
+    random, places = np.random.default_rng(seed), np.zeros(len(strata))
+    for stratum, count in zip(*np.unique(strata, return_counts=True), strict=True):
+        places[strata == stratum] = (random.permutation(count) + 0.5) / count
+    order = eligible[np.argsort(places, kind="stable")]
+    last = np.abs(np.bincount(unit[table.labelled])[order].cumsum() - wanted).argmin()
+    kept, held = _parts(table, unit, order[: last + 1], by_class=True)
+    if last + 1 == len(order) or not len(held):
+        raise InputError(
+            f"data.validation={size} leaves too little of these {available:,} rows to train on. "
+            "Ask for fewer rows, or add data."
+        )
+    return kept, held
+
+
 def _folds(table: Table, unit: np.ndarray, count: int, seed: int, by_class: bool) -> list[Parts]:
     from sklearn.model_selection import StratifiedKFold
 

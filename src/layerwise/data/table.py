@@ -98,3 +98,8 @@ class Dataset:
     validation: Table | None = None
     test: Table | None = None
     notes: list[str] = field(default_factory=list)  # what the user should know of how the rows were read
+
+    @property
+    def parts(self) -> dict[str, Table]:
+        parts = {"train": self.train, "validation": self.validation, "test": self.test}
+        return {name: part for name, part in parts.items() if part is not None}
