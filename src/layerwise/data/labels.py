@@ -3,8 +3,36 @@
 import numpy as np
 
 from layerwise.common.errors import InputError
+from layerwise.data.readers.names import listing, loosely
 
 MOST_CLASSES = 1000
+
+
+def spelled_alike(labels: np.ndarray, notes: list[str], symbols: bool = True) -> np.ndarray:
+    """Give labels that differ only in letter case, padding or Unicode form their commonest spelling.
+
+    In `symbols` of one or two letters, such as the genotypes Aa and aa, case may be all that tells two classes apart.
+    """
+    import pandas as pd
+
+    if (absent := pd.isna(labels)).any():
+        raise InputError(f"Row {absent.argmax() + 1} has no label, only {labels[absent][0]}. Fill it in, or remove it.")
+    if labels.dtype.kind not in "OU":
+        return labels
+    classes: dict[str, list[str]] = {}
+    for label in pd.Series(labels).value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
+        if isinstance(label, str):
+            classes.setdefault(loosely(label), []).append(label)
+    for name, spellings in classes.items():
+        if symbols and len(name) <= 2 and len({loosely(spelling, case=str) for spelling in spellings}) > 1:
+            raise InputError(
+                f"The labels {listing(spellings)} differ only in letter case. "
+                "Spell them alike if they are one class, or else give them names that differ in more."
+            )
+        if len(spellings) > 1:
+            notes.append(f"{listing(spellings)} are taken to be one, {spellings[0]!r}.")
+            labels = np.where(np.isin(labels, spellings), spellings[0], labels).astype(labels.dtype)
+    return labels
 
 
 def classes_of(labels: np.ndarray | None) -> np.ndarray:
