@@ -6,8 +6,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import save_file
 
-from layerwise.common.results import RESULT, Result
+from layerwise.common.checksum import checksum
+from layerwise.common.results import MODEL, RESULT, VIEWS, Result, Views
 
 TINY = ["data=file", "data.path=rows.csv", "network.hidden=[6]", "network.bottleneck=2", "effort=0.01", "folds=1"]
 TINY += ["device=cpu"]
@@ -25,6 +27,15 @@ def write_rows(path, seed=0, label=None):
         kinds = [label, *np.where(codes[:, 0] > 0, "up", "down")]
         lines = [[*line, kind] for line, kind in zip(lines, kinds, strict=True)]
     Path(path).write_text("".join(",".join(line) + "\n" for line in lines), encoding="utf-8")
+
+
+def finish_untrained(config, folder, fingerprints, **fields):
+    """Leave the files of a finished run."""
+    tensors = {"weight": np.ones(3, np.float32)}
+    save_file(tensors, folder / MODEL, {"layerwise": "{}", "checksum": checksum("{}", tensors)})
+    (folder / VIEWS).write_text(Views(models=[]).model_dump_json())
+    nothing = {"seeds": {}, "versions": {}, "hardware": "", "rows": {}, "stages": [], "seconds": 0, "resolved": {}}
+    Result(config=config.plain(), fingerprints=fingerprints, **nothing, **fields).write(folder)
 
 
 def start(*words):

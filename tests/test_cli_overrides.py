@@ -12,7 +12,11 @@ from omegaconf import OmegaConf
 
 from layerwise.cli import main
 from layerwise.cli.compose import Composer
+from layerwise.cli.overrides import parse
+from layerwise.cli.values import with_values
+from layerwise.common.errors import InputError
 from layerwise.common.paths import CONF
+from layerwise.config.run import RunConfig
 
 SWEEPING = "# @package _global_\nexperiment: {name}\nhydra:\n  sweeper:\n    params:\n      seed: {seeds}\n"
 
@@ -104,6 +108,18 @@ def test_overrides_lie_on_either_side_of_flags(capsys):
         (["hydra.sweep.dir=elsewhere"], ["hydra.sweep.dir", "out="]),
         (["hydra.launcher.cpu_workers=0"], ["cpu_workers=0"]),
         (["hydra.launcher.workers=2"], ["hydra.launcher.cpu_workers"]),
+        (["hydra/job_logging=default"], ["hydra/job_logging has no effect"]),
+        (["+hydra.callbacks.log._target_=a.B"], ["hydra.callbacks.log", "Lightning callback"]),
+        (["hydra.sweeper.n_trials=3"], ["hydra.sweeper.n_trials", "hydra/sweeper=optuna"]),
+        (["hydra.sweeper.max_batch_size=3"], ["hydra.sweeper.max_batch_size has no effect"]),
+        (["hydra/sweeper=ax"], ["hydra/sweeper=ax", "basic, optuna"]),
+        (["hydra/launcher=nothing"], ["nothing", "local"]),
+        (["+experiment=a", "hydra.mode=RUN"], ["hydra.mode=RUN"]),
+        (["-m", "effort=tag(log,range(1,3))"], ["tag", "optuna"]),
+        (["out=${hydra:runtime.output_dir}"], ["out: ${hydra:runtime.output_dir} has no value", "runtime.cwd"]),
+        (["+width=3"], ["width is not a setting"]),
+        (["~sead"], ["sead is not a setting"]),
+        (["--resolve"], ["--cfg"]),
         (["out=rows.csv"], ["rows.csv"]),
     ],
 )
@@ -113,6 +129,62 @@ def test_bad_input_gets_one_line_before_anything_is_written(words, parts, capsys
     assert (out, errors.count("\n")) == ("", 1)
     assert [part for part in parts if part not in errors] == []
     assert not Path("outputs").exists()
+
+
+@pytest.mark.parametrize(
+    ("node", "part"),
+    [
+        ("{run: {dir: elsewhere}}", "hydra.run.dir has no effect"),
+        ("{job: {chdir: true}}", "hydra.job.chdir has no effect"),
+        ("{job: {env_set: {A: b}}}", "hydra.job.env_set.A has no effect"),
+        ("{callbacks: {log: {_target_: a.B}}}", "hydra.callbacks.log._target_ has no effect"),
+        ("{sweeper: {max_batch_size: 2}}", "hydra.sweeper.max_batch_size has no effect"),
+        ("{sweeper: {n_trials: 2}}", "n_trials"),
+        ("{sweeper: {params: {hydra.launcher.cpu_workers: 2}}}", "cannot be swept"),
+        ("{launcher: {workers: 2}}", "workers is not a setting"),
+        ("{launcher: {cpu_workers: 1}}", "a command each"),
+    ],
+)
+def test_nothing_under_hydra_in_a_file_is_ignored(node, part, capsys):
+    Path("mine/experiment/own.yaml").write_text(f"# @package _global_\nhydra: {node}\n")
+    experiments = "a,own" if "command" in part else "own"
+    assert main(["train", "--config-dir", "mine", "-m", f"+experiment={experiments}", *TINY]) == 1
+    assert part in capsys.readouterr().err
+
+
+def test_a_swept_file_cannot_set_hydra():
+    Path("mine/size").mkdir()
+    Path("mine/size/small.yaml").write_text("# @package _global_\neffort: 0.5\n")
+    Path("mine/size/large.yaml").write_text("# @package _global_\nhydra: {sweeper: {params: {seed: '1,2'}}}\n")
+    assert [run["seed"] for run in asked("+size=large")] == [1, 2]
+    with pytest.raises(InputError, match="size=large is one value of a sweep"):
+        asked("+size=glob(*)")
+
+
+def test_interpolations_reach_helper_keys_and_what_hydra_knows():
+    words = ["+width=3,4", "network.bottleneck=${width}", "pretrain=rbm"]
+    runs = asked(*words, "out=${hydra:runtime.cwd}/${hydra:runtime.choices.pretrain}/${now:%f}")
+    assert [RunConfig.parse(run).network.bottleneck for run in runs] == [3, 4]
+    assert runs[0]["out"] == runs[1]["out"]
+    assert Path(runs[0]["out"]).parent == Path.cwd() / "rbm"
+
+
+def test_keys_that_the_user_names_need_no_plus():
+    composed = OmegaConf.create({"trainer": {"precision": 32}, "stage": {"scheduler": None, "optimizer": {"lr": 1}}})
+    words = ["trainer.gradient_clip_val=1", "stage.scheduler.gamma=2", "stage.scheduler._target_=a.B"]
+    words += ["stage.optimizer.eps=3", "stage.optimizer._target_=c.D", "~stage.optimizer.lr"]
+    assert with_values(composed, [parse(word) for word in words]) == {
+        "trainer": {"precision": 32, "gradient_clip_val": 1},
+        "stage": {"scheduler": {"gamma": 2, "_target_": "a.B"}, "optimizer": {"eps": 3, "_target_": "c.D"}},
+    }
+    with pytest.raises(InputError, match="eps is not a setting"):
+        with_values(composed, [parse("stage.optimizer.eps=3")])
+
+
+def test_info_shows_how_the_first_run_is_composed():
+    status, out, _ = finish(start("train", "--config-dir", "mine", "+experiment=b", "pretrain=rbm", "--info", "config"))
+    assert status == 0
+    assert [part for part in ("experiment: b", "pretrain/rbm", "seed: 3", "mine") if part not in out] == []
 
 
 def test_a_file_that_a_shipped_one_would_hide_is_refused(capsys):

@@ -11,11 +11,13 @@ from layerwise.common.errors import InputError
 from layerwise.common.imports import uncollected
 from layerwise.common.paths import CONF
 
+HYDRA_INFO = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
 TRAIN_EXAMPLES = """\
 examples:
   layerwise train +experiment=sae_freeze_chunks -m
   layerwise train -m pretrain=freeze,stacked seed=0,1,2 effort=0.1
   layerwise train data=file data.path=cells.csv data.label=cell_type target=centroid network.bottleneck=2
+  layerwise train hydra/sweeper=optuna 'protocol.finetune.optimizer.lr=tag(log,interval(1e-4,1e-2))'
 
 The same command again skips the finished runs and resumes the others. --cfg job lists every key.
 """
@@ -110,6 +112,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     train.add_argument("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own config files")
     train.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the first run's config, and stop")
     train.add_argument("--resolve", action="store_true", help="with --cfg: fill in ${...} references")
+    train.add_argument(
+        "-i", "--info", nargs="?", const="all", choices=HYDRA_INFO, help="print how Hydra composes it, and stop"
+    )
     train.set_defaults(command=_train)
 
     apply = commands.add_parser("apply", help="put new rows through a trained run")

@@ -5,32 +5,36 @@ anew. Here the files are composed once for each choice of groups, and each run's
 """
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
 import yaml
-from hydra import version
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
+from hydra import initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from omegaconf.errors import OmegaConfBaseException
 
-from layerwise.cli.overrides import Axis, combinations
+from layerwise.cli.overrides import LAUNCHER, SWEEPER, Axis, combinations, parse, quoted
+from layerwise.cli.values import helper_keys, resolved, with_values
 from layerwise.common.errors import InputError
 from layerwise.common.imports import import_extra
 from layerwise.common.paths import CONF
+from layerwise.common.schema import dotted
 
-LAUNCHER = "hydra/launcher"
-PLUGINS = {"slurm": "submitit", "submitit": "submitit", "ray": "ray"}  # by the first word of a launcher's name
-EXTRAS = {"submitit": "slurm", "ray": "ray"}
+IN_EFFECT = (LAUNCHER, SWEEPER, "hydra.launcher", "hydra.sweeper", "hydra.mode")
+SET_BY_HYDRA = ("hydra.runtime", "hydra.overrides", "hydra.job.override_dirname")
+INSTEAD = {
+    "callbacks": "callbacks.NAME._target_ adds a Lightning callback",
+    "searchpath": "--config-dir adds a folder of config files",
+    "run": "out=DIR places the runs",
+    "sweep": "out=DIR places the runs",
+}
 
 
 @dataclass(frozen=True)
@@ -41,136 +45,170 @@ class Request:
     swept: dict[str, str]
 
 
+@dataclass(frozen=True)
+class Sweep:
+    """The axes of one experiment, and what its `hydra` node says about running them."""
+
+    axes: list[Axis]
+    named: list[str]  # the keys whose values name a run's folder
+    hydra: DictConfig
+
+    @property
+    def is_search(self) -> bool:
+        return "_target_" not in self.hydra.sweeper
+
+    def request(self, overrides: Iterable[Override]) -> Request:
+        """From one value of each axis."""
+        values = dict(zip((axis.key for axis in self.axes), overrides, strict=True))
+        return Request(tuple(values.values()), {key: str(values[key].value()) for key in self.named})
+
+    def grid(self) -> list[Request]:
+        return [self.request(overrides) for overrides in combinations(self.axes)]
+
+
 class Composer:
     def __init__(self, config_dir: Path | None) -> None:
-        version.setbase("1.3")
-        search_path = create_config_search_path(f"file://{CONF}")
+        with initialize_config_dir(str(CONF), "layerwise", version_base="1.3"):
+            self._hydra = GlobalHydra.instance().hydra
+            self.loader = GlobalHydra.instance().config_loader()
+        self._search_path = []
         if config_dir is not None:
             _check_config_dir(config_dir)
-            search_path.prepend("command-line", f"file://{config_dir.resolve()}", SearchPathQuery(provider="schema"))
-        self.loader = ConfigLoaderImpl(search_path)
-        self._hydra = Hydra("layerwise", self.loader)
-        self._options = cache(self.loader.get_group_options)
-        self._compose_files = cache(self._load)
+            self._search_path = [f"hydra.searchpath=[{quoted(f'file://{config_dir.resolve()}')}]"]
+        self._options = cache(self._list_options)
+        self._files = cache(self._load)
+        self._resolver_cache: dict[str, Any] = OmegaConf.get_cache(OmegaConf.create())
+
+    def sweeps(self, words: list[str], multirun: bool) -> list[Sweep]:
+        """One for each experiment."""
+        given = self._axes(words)
+        if "experiment" not in given:
+            return [self._sweep(given, multirun)]
+        if given["experiment"].is_swept and not multirun:
+            raise InputError("experiment has several values: add -m to sweep them.")
+        choices = [Axis(choice, given["experiment"].options) for choice in given["experiment"].values]
+        return [self._sweep(given | {"experiment": choice}, multirun) for choice in choices]
 
     def requests(self, words: list[str], multirun: bool) -> list[Request]:
-        requests = []
-        given = self._axes(words)
-        experiments = [given.pop("experiment")] if "experiment" in given else []
-        for experiment in combinations(experiments):
-            hydra = self.whole([*experiment, *(axis.values[0] for axis in given.values() if _is_hydra(axis.key))]).hydra
-            declared = self._axes(f"{key}={values}" for key, values in (hydra.sweeper.get("params") or {}).items())
-            swept = [axis.key for axis in [*experiments, *given.values()] if len(axis.values) > 1]
-            if swept and not (multirun or declared or hydra.mode == RunMode.MULTIRUN):
-                raise InputError(f"{swept[0]} has several values: add -m to sweep them, or write a list as [A,B].")
-            for overrides in combinations(list((declared | given).values())):
-                named = [o for o in overrides if o.key_or_group in declared or o.key_or_group in swept]
-                values = {override.key_or_group: str(override.value()) for override in named}
-                requests.append(Request((*experiment, *overrides), values))
-        return requests
+        return [request for sweep in self.sweeps(words, multirun) for request in sweep.grid()]
 
-    def whole(self, overrides: Sequence[Override]) -> DictConfig:
-        """The config with its `hydra` node."""
-        return self._compose(overrides, with_hydra=True)
+    def config(self, request: Request) -> DictConfig:
+        """Without its `hydra` node, and with its interpolations."""
+        files, _ = self._files(self._choices(request.overrides))
+        values = [o for o in request.overrides if not (self._chooses_file(o) or o.is_hydra_override())]
+        return with_values(files, values)
 
     def settings(self, request: Request) -> dict[str, Any]:
-        config = self._compose([o for o in request.overrides if not _is_hydra(o.key_or_group)], with_hydra=False)
-        try:
-            return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
-        except MissingMandatoryValue as error:
-            raise InputError(f"{error.full_key} has no value: add {error.full_key}=... to the command.") from error
-        except OmegaConfBaseException as error:
-            raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+        config = self.config(request)
+        OmegaConf.set_cache(config, self._resolver_cache)  # so that ${now:...} is the same in every run
+        settings = resolved(config, self._files(self._choices(request.overrides))[1].hydra)
+        self._resolver_cache = OmegaConf.get_cache(config)
+        helpers = helper_keys(config)
+        return {key: value for key, value in settings.items() if key not in helpers}
 
-    def show(self, request: Request, part: str, resolve: bool) -> None:
-        self.whole(request.overrides)
-        try:
-            self._hydra.show_cfg("config", _lines(request.overrides), part, package=None, resolve=resolve)
-        except OmegaConfBaseException as error:
-            raise InputError(_one_line(error)) from error
+    def show_info(self, request: Request, topic: str) -> None:
+        self.config(request)
+        assert self._hydra is not None
+        lines = [
+            str(o.input_line) if self._chooses_file(o) or o.is_delete() else "++" + str(o.input_line).lstrip("+")
+            for o in request.overrides
+        ]
+        self._hydra.show_info(topic, "config", self._search_path + lines)
+
+    def _sweep(self, given: dict[str, Axis], multirun: bool) -> Sweep:
+        hydra = self._hydra_node(given.values())
+        params = cast(dict[str, Any], OmegaConf.to_container(hydra.sweeper)).get("params") or {}
+        declared = self._axes(f"{key}={'null' if values is None else values}" for key, values in dotted(params))
+        if misplaced := [key for key, axis in declared.items() if axis.override.is_hydra_override()]:
+            raise InputError(f"{misplaced[0]} cannot be swept: take it out of hydra.sweeper.params.")
+        axes = declared | given
+        if "data._target_" in axes and "_target_" not in self._unswept_files(given.values())[0].data:
+            axes = self._axes(["data=custom"]) | axes
+        sweep = Sweep(list(axes.values()), [key for key in axes if key in declared or axes[key].is_swept], hydra)
+        if hydra.mode == RunMode.RUN and (multirun or declared or sweep.is_search):
+            raise InputError("hydra.mode=RUN contradicts this sweep: leave it out.")
+        if not sweep.is_search and not hydra.sweeper._target_.endswith(".BasicSweeper"):
+            raise InputError(f"{hydra.sweeper._target_} cannot be used here. Choose {SWEEPER} from: basic, optuna.")
+        if not sweep.is_search and (extra := _keys_set(hydra.sweeper) - {"_target_", "params"}):
+            raise InputError(f"hydra.sweeper.{min(extra)} has no effect on a grid. For a search, add {SWEEPER}=optuna.")
+        if sweep.named and not (multirun or declared or sweep.is_search or hydra.mode == RunMode.MULTIRUN):
+            raise InputError(f"{sweep.named[0]} has several values: add -m to sweep them, or write a list as [A,B].")
+        for axis in sweep.axes:
+            for choice in filter(self._chooses_file, axis.values if axis.options and axis.key in sweep.named else []):
+                own = self._hydra_node((given | {axis.key: Axis(choice, axis.options)}).values())
+                if any(own[key] != hydra[key] for key in ("launcher", "sweeper")):
+                    raise InputError(f"{choice.input_line} is one value of a sweep, so it cannot set keys of hydra.")
+        return sweep
+
+    def _hydra_node(self, axes: Collection[Axis]) -> DictConfig:
+        values = [axis.override for axis in axes if axis.key.startswith("hydra.")]
+        return with_values(self._unswept_files(axes)[1], values, open_nodes=["hydra.sweeper"]).hydra
+
+    def _unswept_files(self, axes: Collection[Axis]) -> tuple[DictConfig, DictConfig]:
+        return self._files(self._choices([axis.override for axis in axes if not axis.is_swept]))
 
     def _axes(self, words: Iterable[str]) -> dict[str, Axis]:
-        """By bare key, so that k=5, +k=5 and ++k=5 all replace an earlier k."""
-        axes = {axis.key: axis for axis in (Axis.parse(word, self.loader) for word in words)}
-        for key, axis in axes.items():
-            if _is_hydra(key) and not key.startswith((LAUNCHER, "hydra.launcher.", "hydra.mode")):
-                raise InputError(
-                    f"{key} has no effect here: out=DIR places the runs, and {LAUNCHER} says where they train."
-                )
-            if _is_hydra(key) and len(axis.values) > 1:
-                raise InputError(f"{key} cannot be swept: give it one value.")
-            for override in filter(self._chooses_file, axis.values):
-                self._check_choice(override)
-        return axes
+        axes = [Axis(override, self._options(override.key_or_group)) for override in map(parse, words)]
+        for axis in axes:
+            if axis.override.is_hydra_override() or axis.key == "hydra":
+                _check_in_effect(axis.key)
+                if axis.is_swept:
+                    raise InputError(f"{axis.key} cannot be swept: give it one value.")
+            if axis.options:
+                for choice in filter(self._chooses_file, axis.values):
+                    _check_choice(choice, axis.options)
+        return {axis.key: axis for axis in axes}
+
+    def _list_options(self, key: str) -> list[str]:
+        return [] if "." in key else self.loader.get_group_options(key, overrides=self._search_path)
 
     def _chooses_file(self, override: Override) -> bool:
-        return bool(self._options(override.key_or_group)) and not isinstance(override.value(), dict)
+        is_group = self._options(override.key_or_group) or override.package is not None
+        return bool(is_group) and not isinstance(override.value(), dict)
 
-    def _check_choice(self, override: Override) -> None:
-        group, choice = override.key_or_group, override.value()
-        if group == LAUNCHER and (plugin := PLUGINS.get(str(choice).partition("_")[0])):
-            import_extra(f"hydra_plugins.hydra_{plugin}_launcher", EXTRAS[plugin])
-        if not override.is_delete() and not self.loader.repository.config_exists(f"{group}/{choice}"):
-            raise InputError(f"{override.input_line} is unknown. Choose from: {', '.join(self._options(group))}.")
+    def _choices(self, overrides: Sequence[Override]) -> tuple[str, ...]:
+        return tuple(str(override.input_line) for override in overrides if self._chooses_file(override))
 
-    def _compose(self, overrides: Sequence[Override], with_hydra: bool) -> DictConfig:
-        choices = tuple(_lines(filter(self._chooses_file, overrides)))
-        config = copy.deepcopy(self._compose_files(choices, with_hydra))
-        for override in overrides:
-            if not self._chooses_file(override):
-                try:
-                    ConfigLoaderImpl._apply_overrides_to_config([override], config)
-                except (HydraException, OmegaConfBaseException) as error:
-                    raise InputError(_unknown_key(override.key_or_group, config) or _one_line(error)) from error
-        return config
-
-    def _load(self, choices: tuple[str, ...], with_hydra: bool) -> DictConfig:
+    def _load(self, choices: tuple[str, ...]) -> tuple[DictConfig, DictConfig]:
+        """The settings, and apart from them the `hydra` node, which would be most of the cost of a copy."""
         try:
-            config = self.loader.load_configuration("config", list(choices), RunMode.RUN)
+            config = self.loader.load_configuration("config", [*self._search_path, *choices], RunMode.RUN)
         except MissingConfigException as error:
+            if "hydra/launcher/submitit" in str(error):
+                import_extra("hydra_plugins.hydra_submitit_launcher", "slurm")
             options = f" Choose from: {', '.join(error.options)}." if error.options else ""
             raise InputError(f"{str(error).splitlines()[0]}.{options}") from error
         except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
-            raise InputError(_one_line(error)) from error
+            raise InputError(" ".join((str(error) or str(error.__cause__)).split())) from error
         if OmegaConf.is_dict(config.get("experiment")):
             raise InputError("An experiment file must begin with the line: # @package _global_")
-        if not with_hydra:
-            with open_dict(config):
-                del config["hydra"]  # most of the cost of a copy
-        return config
+        hydra = copy.deepcopy(OmegaConf.masked_copy(config, "hydra"))
+        if self._search_path and choices:  # only the user's own files can differ
+            usual, own = (dict(dotted(cast(Any, OmegaConf.to_container(n)))) for n in (self._files(())[1], hydra))
+            for key in usual | own:
+                if usual.get(key) != own.get(key) and not key.startswith(SET_BY_HYDRA):
+                    _check_in_effect(key)
+        with open_dict(config):
+            del config["hydra"]
+        return config, hydra
 
 
-def _is_hydra(key: str) -> bool:
-    return key.startswith(("hydra.", "hydra/"))
+def _keys_set(node: DictConfig) -> set[str]:
+    return {str(key) for key, value in node.items_ex(resolve=False) if value is not None}
 
 
-def _lines(overrides: Iterable[Override]) -> list[str]:
-    return [str(override.input_line) for override in overrides]
+def _check_in_effect(key: str) -> None:
+    if not key.startswith(IN_EFFECT):
+        instead = INSTEAD.get(key[len("hydra.") :].partition(".")[0], "only hydra.launcher and hydra.sweeper have one")
+        raise InputError(f"{key} has no effect here: {instead}.")
 
 
-def _one_line(error: BaseException) -> str:
-    return " ".join((str(error) or str(error.__cause__)).split())
-
-
-def _unknown_key(key: str, config: DictConfig) -> str | None:
-    node: Any = OmegaConf.to_container(config)
-    prefix = ""
-    for part in key.split("."):
-        if not isinstance(node, dict):
-            break
-        if part not in node:
-            if choices := _choices_with(prefix.removesuffix("."), part):
-                return f"{key} needs {' or '.join(choices)}."
-            return (
-                f"{key} is not a setting. Choose from: {', '.join(prefix + name for name in node if name != 'hydra')}."
-            )
-        node, prefix = node[part], f"{prefix}{part}."
-    return None
-
-
-def _choices_with(group: str, key: str) -> list[str]:
-    files = sorted((CONF / group).glob("*.yaml")) if group else []
-    return [f"{group}={file.stem}" for file in files if key in yaml.safe_load(file.read_bytes())]
+def _check_choice(choice: Override, options: list[str]) -> None:
+    names = choice.value() if isinstance(choice.value(), list) else [choice.value()]
+    if choice.key_or_group == LAUNCHER:  # whose plug-in may be what is missing: see `_load`
+        return
+    if not choice.is_delete() and any("/" not in str(name) and str(name) not in options for name in cast(Any, names)):
+        raise InputError(f"{choice.input_line} is unknown. Choose from: {', '.join(options)}.")
 
 
 def _check_config_dir(folder: Path) -> None:

@@ -14,21 +14,21 @@ from layerwise.sweep.runs import CONFIG, LOCK, STATUS, Run, Status
 STATUS_SECONDS = 0.5
 
 
-class Outcome(Enum):
+class Ending(Enum):
     OVER = auto()  # with a result or a failure
     CRASHED = auto()  # with a failure that may have left the process, or its CUDA context, unfit for more
     TAKEN = auto()  # another command is training the run
 
 
-def attempt(run: Run, *, wait: bool) -> Outcome:
+def attempt(run: Run, *, wait: bool) -> Ending:
     """Train `run` unless it is finished. If another process has it, `wait` says whether to wait for that one."""
     try:
         held = FileLock(run.folder / LOCK).acquire(blocking=wait)
     except Timeout:
-        return Outcome.TAKEN
+        return Ending.TAKEN
     with held:
         if run.finished:
-            return Outcome.OVER
+            return Ending.OVER
         run.forget_last_attempt()
         _remove_half_written_files(run)
         try:
@@ -41,8 +41,8 @@ def attempt(run: Run, *, wait: bool) -> Outcome:
             run.record_failure(str(error), traceback.format_exc())
         except Exception as error:
             run.record_failure(f"{type(error).__name__}: {error}", traceback.format_exc())
-            return Outcome.CRASHED
-        return Outcome.OVER
+            return Ending.CRASHED
+        return Ending.OVER
 
 
 def _remove_half_written_files(run: Run) -> None:

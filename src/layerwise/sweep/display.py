@@ -20,16 +20,16 @@ FIRST_LINE_SECONDS = 10.0
 LONGEST_SILENCE_SECONDS = 600.0
 
 
-class Tally:
+class SweepProgress:
     """How the runs of one command stand."""
 
-    def __init__(self, runs: list[Run]) -> None:
+    def __init__(self, runs: list[Run], shown_notes: set[str]) -> None:
         self.total = len(runs)
         self.finished = self.failed = 0
         self.active: dict[Run, Status] = {}
         self.fraction = 0.0
         self._open = [run for run in runs if not run.finished]
-        self._notes: set[str] = set()
+        self._notes = shown_notes
         self._statuses: dict[Run, Status] = {}
         self._first: tuple[float, float] | None = None
 
@@ -63,9 +63,10 @@ class Tally:
 
 
 @contextmanager
-def showing_progress(runs: list[Run]) -> Iterator[None]:
+def showing_progress(runs: list[Run], shown_notes: set[str]) -> Iterator[None]:
+    """Each note is shown once, and added to `shown_notes`."""
     over = threading.Event()
-    watcher = threading.Thread(target=_watch, args=(Tally(runs), over), daemon=True)
+    watcher = threading.Thread(target=_watch, args=(SweepProgress(runs, shown_notes), over), daemon=True)
     watcher.start()
     try:
         yield
@@ -74,37 +75,37 @@ def showing_progress(runs: list[Run]) -> Iterator[None]:
         watcher.join()
 
 
-def _watch(tally: Tally, over: threading.Event) -> None:
+def _watch(progress: SweepProgress, over: threading.Event) -> None:
     console = Console(force_terminal=sys.stdout.isatty(), markup=False, highlight=False, emoji=False, soft_wrap=True)
     live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False)
     start, next_line, ending = time.monotonic(), FIRST_LINE_SECONDS, False
     with live if console.is_interactive else nullcontext():
         while not ending:
-            ending = over.wait(0.4 + tally.total / 200)
-            for note in tally.refresh():
+            ending = over.wait(0.4 + progress.total / 200)
+            for note in progress.refresh():
                 console.print(note)
             elapsed = time.monotonic() - start
             if console.is_interactive:
-                live.update(_bars(tally), refresh=True)
+                live.update(_bars(progress), refresh=True)
             elif elapsed > next_line and not ending:
-                console.print(_line(tally))
+                console.print(_line(progress))
                 next_line = elapsed + min(elapsed, LONGEST_SILENCE_SECONDS)  # ever rarer, to keep a log short
 
 
-def _bars(tally: Tally) -> Table:
-    rows = [(run.label, status.fraction, status.stage, status.seconds_left) for run, status in tally.active.items()]
+def _bars(progress: SweepProgress) -> Table:
+    rows = [(run.label, status.fraction, status.stage, status.seconds_left) for run, status in progress.active.items()]
     rows = rows[:MOST_ROWS]
-    if tally.total > 1 or not rows:
-        rows.append(("all runs", tally.fraction, tally.summary(), tally.seconds_left()))
+    if progress.total > 1 or not rows:
+        rows.append(("all runs", progress.fraction, progress.summary(), progress.seconds_left()))
     table = Table.grid(padding=(0, 2))
     for label, fraction, stage, seconds_left in rows:
         table.add_row(Text(label), ProgressBar(1, fraction, width=20), Text(stage), Text(_time_left(seconds_left)))
     return table
 
 
-def _line(tally: Tally) -> str:
-    stages = [f"{run.label}: {status.stage}" for run, status in tally.active.items()][:2]
-    parts = [f"{min(tally.fraction, 0.99):.0%}", tally.summary(), _time_left(tally.seconds_left()), *stages]
+def _line(progress: SweepProgress) -> str:
+    stages = [f"{run.label}: {status.stage}" for run, status in progress.active.items()][:2]
+    parts = [f"{min(progress.fraction, 0.99):.0%}", progress.summary(), _time_left(progress.seconds_left()), *stages]
     return " | ".join(filter(None, parts))
 
 

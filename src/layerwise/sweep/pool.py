@@ -9,24 +9,48 @@ import time
 import traceback
 import warnings
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from itertools import groupby
+from itertools import chain, groupby
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
-from layerwise.sweep.attempt import Outcome, attempt
+from layerwise.sweep.attempt import Ending, attempt
 from layerwise.sweep.runs import LOG, Run
-from layerwise.sweep.slots import PoolSettings, Slot, share_out
+from layerwise.sweep.slots import PoolSettings, Slot, allot_slots
 
 
-def train_in_pool(runs: list[Run], settings: PoolSettings) -> None:
-    """Leave a result or a failure in the folder of each run."""
-    # loky replaces a worker whose memory has grown, which is welcome and no news.
-    warnings.filterwarnings("ignore", category=UserWarning, module="loky")
-    for device, group in groupby(sorted(runs, key=_device), key=_device):
-        alike = list(group)
-        if unfinished := [run for run in alike if not run.finished]:
-            _drain(unfinished, [_Worker(slot) for slot in share_out(len(alike), device, settings)])
+class Pool:
+    """Its workers last from one call to the next, so a search pays for their imports once."""
+
+    def __init__(self, settings: PoolSettings) -> None:
+        self._settings = settings
+        self._runs_at_once: dict[str, int] = {}
+        self._workers: dict[str, list[_Worker]] = {}
+        # loky replaces a worker whose memory has grown, which is welcome and no news.
+        warnings.filterwarnings("ignore", category=UserWarning, module="loky")
+
+    def __enter__(self) -> Callable[[list[Run]], None]:
+        return self.train
+
+    def __exit__(self, *_: object) -> None:
+        self._stop_workers()
+
+    def train(self, runs: list[Run]) -> None:
+        """Leave a result or a failure in the folder of each run."""
+        for device, group in groupby(sorted(runs, key=_device), key=_device):
+            alike = list(group)
+            # Finished runs count too: sums depend on the number of threads, which must be the same on resuming.
+            count = self._runs_at_once.setdefault(device, len(alike))
+            if unfinished := [run for run in alike if not run.finished]:
+                if device not in self._workers:
+                    self._stop_workers()
+                    self._workers = {device: [_Worker(slot) for slot in allot_slots(count, device, self._settings)]}
+                _drain(unfinished, self._workers[device])
+
+    def _stop_workers(self) -> None:
+        for worker in chain(*self._workers.values()):
+            worker.stop()
 
 
 def _device(run: Run) -> str:
@@ -36,26 +60,22 @@ def _device(run: Run) -> str:
 def _drain(runs: list[Run], workers: list["_Worker"]) -> None:
     queue = deque((run, False) for run in runs)
     idle = deque(workers)
-    busy: dict[Future[Outcome], tuple[_Worker, Run]] = {}
-    try:
-        while queue or busy:
-            while queue and idle:
-                worker, (run, patient) = idle.popleft(), queue.popleft()
-                busy[worker.submit(run, patient)] = worker, run
-            for future in wait(busy, return_when=FIRST_COMPLETED).done:
-                worker, run = busy.pop(future)
-                outcome = _outcome(future, run)
-                if outcome is Outcome.TAKEN:
-                    queue.append((run, True))  # to be waited for, once nothing else is left to do
-                if outcome is Outcome.CRASHED or not queue:
-                    worker.stop()
-                idle.appendleft(worker)
-    finally:
-        for worker in workers:
-            worker.stop()
+    busy: dict[Future[Ending], tuple[_Worker, Run]] = {}
+    while queue or busy:
+        while queue and idle:
+            worker, (run, patient) = idle.popleft(), queue.popleft()
+            busy[worker.submit(run, patient)] = worker, run
+        for future in wait(busy, return_when=FIRST_COMPLETED).done:
+            worker, run = busy.pop(future)
+            ending = _ending(future, run)
+            if ending is Ending.TAKEN:
+                queue.append((run, True))  # to be waited for, once nothing else is left to do
+            if ending is Ending.CRASHED:
+                worker.stop()
+            idle.appendleft(worker)
 
 
-def _outcome(future: Future[Outcome], run: Run) -> Outcome:
+def _ending(future: Future[Ending], run: Run) -> Ending:
     error = future.exception()
     if error is None:
         return future.result()
@@ -65,7 +85,7 @@ def _outcome(future: Future[Outcome], run: Run) -> Outcome:
         killed = isinstance(error, BrokenProcessPool)
         reason = "Its process crashed or was killed: is memory short?" if killed else f"It was ended by {error!r}."
         run.record_failure(reason, "".join(traceback.format_exception(error)))
-    return Outcome.CRASHED
+    return Ending.CRASHED
 
 
 class _Worker:
@@ -75,7 +95,7 @@ class _Worker:
         self._slot = slot
         self._executor: ProcessPoolExecutor | None = None
 
-    def submit(self, run: Run, patient: bool) -> Future[Outcome]:
+    def submit(self, run: Run, patient: bool) -> Future[Ending]:
         if self._executor is not None:
             try:
                 return self._executor.submit(_attempt_quietly, run, patient)
@@ -102,7 +122,7 @@ def _serve(parent: int) -> None:
     threading.Thread(target=exit_when_orphaned, daemon=True).start()
 
 
-def _attempt_quietly(run: Run, patient: bool) -> Outcome:
+def _attempt_quietly(run: Run, patient: bool) -> Ending:
     """Whatever a run prints, from Python or from C, goes to its log and leaves the terminal calm."""
     with (run.folder / LOG).open("ab") as log:
         for stream in (sys.stdout, sys.stderr):

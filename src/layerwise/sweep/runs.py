@@ -1,24 +1,28 @@
 """A run and its folder. The folder is the only record of how a run stands, so any process on any machine can tell."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
 import yaml
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
+from layerwise.common.checksum import is_intact
 from layerwise.common.errors import InputError
 from layerwise.common.files import write_text
-from layerwise.common.results import FAILURE, RESULT, Fingerprints, failure_in
+from layerwise.common.results import FAILURE, MODEL, RESULT, VIEWS, Fingerprints, Result, Views, failure_in
 from layerwise.config.run import RunConfig
-from layerwise.sweep.identity import Fingerprinter, run_id
+from layerwise.sweep.fingerprints import Fingerprinter, changes, run_id
 
 CONFIG = "config.yaml"
 LOG = "log.txt"
 LOCK = ".lock"
 STATUS = ".status"
+SUPERSEDED = "result.old.json"  # the result of a run that was found damaged
 
 
 class Status(BaseModel):
@@ -35,10 +39,11 @@ class Run:
     config: RunConfig
     fingerprints: Fingerprints
     folder: Path
+    retrained_because: str | None = None
 
     @classmethod
     def reopen(cls, folder: Path) -> "Run":
-        """The run that `plan` put in `folder`, perhaps hours ago and on another machine."""
+        """The run that `prepare_runs` put in `folder`, perhaps hours ago and on another machine."""
         config = RunConfig.parse(yaml.safe_load((folder / CONFIG).read_bytes()))
         fingerprints = Fingerprinter()(config)
         if not folder.name.endswith(run_id(fingerprints)):
@@ -51,6 +56,7 @@ class Run:
 
     @property
     def finished(self) -> bool:
+        """The result is written last, and `prepare_runs` sets aside that of a damaged run."""
         return (self.folder / RESULT).exists()
 
     def status(self) -> Status | None:
@@ -70,26 +76,22 @@ class Run:
             (self.folder / name).unlink(missing_ok=True)
 
 
-def plan(requests: Iterable[tuple[RunConfig, dict[str, str]]]) -> list[Run]:
-    """Find or make the folder of each config, named after its swept values. Equal configs become one run."""
-    fingerprint = Fingerprinter()
-    wanted: dict[Path, dict[str, tuple[RunConfig, Fingerprints, str]]] = {}
-    for config, swept in requests:
-        fingerprints = fingerprint(config)
-        label = _label(swept or ({"pretrain": config.pretrain.name} if config.pretrains else {})) or "run"
-        wanted.setdefault(_directory(config), {}).setdefault(run_id(fingerprints), (config, fingerprints, label))
-
-    runs = []
-    for directory, entries in wanted.items():
+def prepare_runs(wanted: Iterable[tuple[RunConfig, dict[str, str]]], fingerprint: Fingerprinter) -> list[Run]:
+    """Find or make the folder of each config, named after its swept values. Equal configs get the same `Run`."""
+    # All are fingerprinted first, so that a missing file or module leaves nothing behind.
+    entries = [(_directory(config), config, fingerprint(config), swept) for config, swept in wanted]
+    runs: dict[tuple[Path, str], Run] = {}
+    for directory in dict.fromkeys(entry[0] for entry in entries):
         directory.mkdir(parents=True, exist_ok=True)
         with FileLock(directory / LOCK):  # or two commands could give one run two names
             known = {folder.name.rpartition("_")[2]: folder for folder in directory.iterdir() if folder.is_dir()}
-            for identity, (config, fingerprints, label) in entries.items():
-                run = Run(config, fingerprints, known.get(identity, directory / f"{label}_{identity}"))
-                if not run.finished:
-                    _prepare(run)
-                runs.append(run)
-    return runs
+            earlier = cache(partial(_finished_versions, list(known.values())))
+            for place, config, fingerprints, swept in entries:
+                if place == directory and (directory, identity := run_id(fingerprints)) not in runs:
+                    label = _label(swept or ({"pretrain": config.pretrain.name} if config.pretrains else {})) or "run"
+                    folder = known.get(identity, directory / f"{label}_{identity}")
+                    runs[directory, identity] = _prepare(Run(config, fingerprints, folder), earlier)
+    return [runs[directory, run_id(fingerprints)] for directory, _, fingerprints, _ in entries]
 
 
 def _directory(config: RunConfig) -> Path:
@@ -114,7 +116,36 @@ def _safe(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.]+", "-", text).strip("-.")
 
 
-def _prepare(run: Run) -> None:
+def _prepare(run: Run, earlier: Callable[[], dict[str, Fingerprints]]) -> Run:
+    reason = None
+    if run.finished:
+        if (reason := _damage(run.folder)) is None:
+            return run
+        (run.folder / RESULT).replace(run.folder / SUPERSEDED)
+    elif (run.folder / MODEL).exists() and not (run.folder / SUPERSEDED).exists() and run.failure() is None:
+        reason = f"{RESULT} is missing"
+    elif before := earlier().get(run.fingerprints.config):
+        reason = " and ".join(changes(before, run.fingerprints)) + " changed" if before != run.fingerprints else None
     run.folder.mkdir(exist_ok=True)
     run.forget_last_attempt()
     write_text(run.folder / CONFIG, yaml.safe_dump(run.config.plain(), sort_keys=False, allow_unicode=True))
+    return replace(run, retrained_because=reason)
+
+
+def _damage(folder: Path) -> str | None:
+    for name, schema in (RESULT, Result), (VIEWS, Views):
+        try:
+            schema.model_validate_json((folder / name).read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return f"{name} is damaged or missing"
+    return None if is_intact(folder / MODEL) else f"{MODEL} is damaged or missing"
+
+
+def _finished_versions(folders: list[Path]) -> dict[str, Fingerprints]:
+    """By the fingerprint of their settings, those of the latest finished runs."""
+    versions = {}
+    for folder in sorted(folders, key=lambda folder: folder.stat().st_mtime):
+        with suppress(FileNotFoundError, InputError):
+            fingerprints = Result.read(folder).fingerprints
+            versions[fingerprints.config] = fingerprints
+    return versions

@@ -1,19 +1,27 @@
 """How a machine's GPUs and cores are shared out among workers."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import loky
 import psutil
 from pydantic import PositiveInt
 
+from layerwise.common.errors import InputError
 from layerwise.common.schema import Schema
 
 BYTES_A_WORKER = 700 * 2**20  # torch, Lightning and a small job
+ASK_TORCH = "import torch; print(torch.cuda.device_count(), torch.cuda.is_available())"
+UNUSABLE_GPU = (
+    "torch sees a GPU that it cannot use: the driver is probably too old for this build of torch. "
+    "Update the driver, install an older build, or set device=cpu."
+)
 
 
 class PoolSettings(Schema):
@@ -33,11 +41,7 @@ class Slot:
         return threads if self.gpu is None else threads | {"CUDA_VISIBLE_DEVICES": self.gpu}
 
 
-def share_out(runs: int, device: str, settings: PoolSettings) -> list[Slot]:
-    """The slots for a sweep of `runs` runs.
-
-    Count the finished runs too: sums depend on the number of threads, which must be the same when a sweep resumes.
-    """
+def allot_slots(runs: int, device: str, settings: PoolSettings) -> list[Slot]:
     cores = min(loky.cpu_count(), _count_in("SLURM_CPUS_PER_TASK") or sys.maxsize)
     threads = _count_in("OMP_NUM_THREADS")
     gpus: list[str | None]
@@ -58,9 +62,29 @@ def visible_gpus() -> list[str]:
     if listed == "" or not has_driver:
         return []
     # Only torch knows whether its build can use them. A child asks, so that this process stays small.
-    ask = [sys.executable, "-c", "import torch; print(torch.cuda.device_count())"]
-    count = int(subprocess.run(ask, capture_output=True, check=True).stdout.split()[-1])
-    return [name.strip() for name in listed.split(",")[:count]] if listed else [str(index) for index in range(count)]
+    count, usable = _output(sys.executable, "-c", ASK_TORCH).split()[-2:]
+    if usable != "True":
+        if count != "0":
+            raise InputError(UNUSABLE_GPU)
+        return []
+    # A process can use one MIG slice only, so torch's count leaves out the others.
+    if listed is None:
+        return _mig_devices() or [str(index) for index in range(int(count))]
+    names = [name.strip() for name in listed.split(",")]
+    return [name for place, name in enumerate(names) if place < int(count) or name.startswith("MIG-")]
+
+
+def _mig_devices() -> list[str]:
+    """The UUIDs of the MIG slices and of the GPUs that are whole, if any GPU is divided."""
+    listing = _output("nvidia-smi", "-L") if shutil.which("nvidia-smi") else ""
+    uuids = re.findall(r"UUID: ([^)]+)", listing)  # each GPU, followed by its slices
+    if not any(uuid.startswith("MIG-") for uuid in uuids):
+        return []
+    return [uuid for uuid, after in pairwise([*uuids, ""]) if uuid.startswith("MIG-") or not after.startswith("MIG-")]
+
+
+def _output(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def _count_in(variable: str) -> int:

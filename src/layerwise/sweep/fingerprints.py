@@ -1,0 +1,58 @@
+"""What makes two runs the same run: their settings, their data and their code."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from layerwise.common.results import Fingerprints
+from layerwise.config.run import RunConfig
+from layerwise.sweep.code import CodeDigests
+
+WITHOUT_EFFECT = {"experiment", "out", "published", "checkpoint_seconds"}
+
+
+class Fingerprinter:
+    """Reads each data file and each module once, however many runs share it."""
+
+    def __init__(self) -> None:
+        self._data: dict[tuple[Any, ...], str] = {}
+        self._code = CodeDigests()
+
+    def __call__(self, config: RunConfig) -> Fingerprints:
+        settings = config.model_dump(mode="json", by_alias=True, exclude=WITHOUT_EFFECT)
+        data = (config.data.name, *config.data.files())
+        if data not in self._data:
+            self._data[data] = config.data.fingerprint()
+        # Ours comes first and apart, so that a report can tell a user's method from another version of layerwise.
+        code = "+".join(self._code(_packages_named(settings)))
+        return Fingerprints(config=_digest(settings), data=self._data[data], code=code)
+
+
+def run_id(fingerprints: Fingerprints) -> str:
+    return _digest(fingerprints.model_dump())[:10]
+
+
+def changes(before: Fingerprints, now: Fingerprints) -> list[str]:
+    """What differs between two runs with the same settings."""
+    names = ("the data", "the code of layerwise", "your own code")
+    return [name for name, old, new in zip(names, _parts(before), _parts(now), strict=True) if old != new]
+
+
+def _parts(fingerprints: Fingerprints) -> tuple[str, ...]:
+    return fingerprints.data, *fingerprints.code.partition("+")[::2]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _packages_named(settings: object) -> Iterator[str]:
+    if isinstance(settings, dict):
+        if settings.get("_target_"):
+            yield re.split("[.:]", str(settings["_target_"]))[0]
+        settings = list(settings.values())
+    if isinstance(settings, list):
+        for value in settings:
+            yield from _packages_named(value)
