@@ -9,9 +9,13 @@ import yaml
 from PIL import Image
 
 from layerwise import cli
+from layerwise.common.results import RESULT
+from layerwise.report.study import read_study
+from layerwise.report.sweep_report import write_sweep_report
 
 HERE = Path(__file__).parent
 STUDIES = yaml.safe_load((HERE / "studies.yaml").read_text(encoding="utf-8"))
+WIDEST = 1050  # pixels
 
 
 def overrides(name: str, arm: str, *, full: bool) -> list[str]:
@@ -21,7 +25,8 @@ def overrides(name: str, arm: str, *, full: bool) -> list[str]:
 
 
 def keep(name: str, arm: str, words: list[str], runs: Path, folder: Path) -> None:
-    """Copy the report's tables, under the command that made them, and its figures in fewer colours."""
+    """Copy the report's tables, under the command that made them, and its figures in fewer pixels and colours."""
+    write_sweep_report(runs, read_study(sorted(path.parent for path in runs.glob(f"*/{RESULT}"))))  # even of one run
     _, _, tables = (runs / "report.md").read_text(encoding="utf-8").partition("\n## Figures")[0].partition("\n\n")
     command = shlex.join(["layerwise", "train", "-m", *(word.format(data="FOLDER") for word in words)])
     (folder / f"{arm}.md").write_text(f"# {name}: {arm}\n\n```sh\n{command}\n```\n\n{tables}", encoding="utf-8")
@@ -29,6 +34,8 @@ def keep(name: str, arm: str, words: list[str], runs: Path, folder: Path) -> Non
         newest = max(runs.glob(pattern), key=lambda path: path.stat().st_mtime)
         with Image.open(newest) as figure:
             colours = 16 if figure.mode == "L" else 128
+            if figure.mode != "L":  # a grey sheet of images is not drawn for print
+                figure.thumbnail((WIDEST, figure.height))
             smaller = figure.convert("RGB").quantize(colours, Image.Quantize.FASTOCTREE)
         smaller.save(folder / f"{arm}_{newest.name}", optimize=True)
 
@@ -46,7 +53,7 @@ def main() -> int:
         words = overrides(options.name, arm, full=options.full)
         runs = Path("outputs", "full_studies" if options.full else "studies", options.name, arm)
         train = ["train", "-m", *(word.format(data=options.data) for word in words), f"out={runs}"]
-        if status := cli.main(train) or cli.main(["report", str(runs)]):
+        if status := cli.main(train):
             return status
         keep(options.name, arm, words, runs, HERE / options.name)
     return 0

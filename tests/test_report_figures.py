@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
@@ -22,6 +23,7 @@ def drawn(monkeypatch, tmp_path):
     def draw(function, *arguments):
         function(*arguments, tmp_path / "figure.png")
         with Image.open(tmp_path / "figure.png") as image:
+            assert round(image.info["dpi"][0]) == 300
             assert image.convert("L").getextrema()[0] < 100
         return figures[-1]
 
@@ -37,20 +39,31 @@ def test_every_row_is_drawn_and_the_sides_share_their_limits(drawn, dimensions):
     figure = drawn(draw_embedding, make_views(["10", "2", "_a", "$x$"], dimensions, rows=40, folds=2))
     train, held_out, pca, _ = figure.axes
     assert (train.get_xlim(), train.get_ylim()) == (held_out.get_xlim(), held_out.get_ylim())
-    assert pca.get_title() == "PCA: training rows"
-    assert [sum(len(line.get_xdata()) for line in axes.lines) for axes in figure.axes] == [40] * 4
-    assert literal(figure.legends[0].texts) == ["$x$", "2", "10", "_a"]
+    assert pca.get_title() == "PCA\na sample of 40 of 400 training rows"
+    assert [len(axes.collections[0].get_offsets()) for axes in figure.axes] == [40] * 4
+    assert literal(figure.legends[0].texts) == ["$x$", "2", "10", "_a", "unlike any known row"]
+    assert len(held_out.lines[-1].get_xdata()) == 1
+
+
+def test_no_class_is_drawn_last_and_one_coordinate_is_not_spread_by_class(drawn):
+    views = make_views(["a", "b"], 1)
+    views.models[0].held_out.labels = ["a"] * 100 + ["b"] * 100
+    points = drawn(draw_embedding, views).axes[1].collections[0]
+    is_a = np.all(points.get_facecolors()[:, :3] == to_rgb(style_of(0)[0]), axis=1)
+    assert is_a.sum() == 100
+    for order in (np.arange(200), points.get_offsets()[:, 1]):
+        assert abs(np.corrcoef(is_a, order)[0, 1]) < 0.2
 
 
 def test_forty_classes_each_have_a_look_and_a_name(drawn):
     classes = [*AWKWARD, "細胞", *(f"class {index}" for index in range(31))]
-    assert len(drawn(draw_embedding, make_views(classes, 2)).legends[0].texts) == 40
+    assert len(drawn(draw_embedding, make_views(classes, 2)).legends[0].texts) == 40 + 1
     assert len({style_of(index) for index in range(50)}) == 50
 
 
 def test_without_labels_each_factor_colours_a_pair_of_panels(drawn):
     figure = drawn(draw_embedding, make_views([], 3, factors=["shoulder", "elbow"]))
-    assert [axes.get_xlabel() for axes in figure.axes[8:]] == ["shoulder (degrees)", "elbow (degrees)"]
+    assert [axes.get_xlabel() for axes in figure.axes[8:]] == ["shoulder", "elbow"]
 
 
 def test_codes_that_all_coincide_are_drawn(drawn):

@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from report_samples import AWKWARD, make_views, write_run
+from report_samples import AWKWARD, make_views, write_classifier, write_run
 
-from layerwise.common.errors import InputError
+from layerwise.common.results import StageRecord
 from layerwise.report import write_report
 
 FLAGS = [
@@ -36,8 +36,7 @@ def open_run(browser, tmp_path):
     page.on("request", lambda request: requests.append(request.url))
 
     def open_with(views, **fields):
-        folder = write_run(tmp_path / "run", {"test/knn_error": 0.125}, target="centroid", fields=fields)
-        (folder / "views.json").write_text(views.model_dump_json(), encoding="utf-8")
+        folder = write_classifier(tmp_path / "run", views, fields=fields)
         page.goto(write_report(folder).as_uri())
         page.wait_for_selector("#embedding .main-svg")
         return page
@@ -49,20 +48,43 @@ def open_run(browser, tmp_path):
 
 
 def test_labels_stay_text_and_points_can_be_hovered(open_run):
-    confusion = [[int(row == column) for column in AWKWARD] for row in AWKWARD]
     fields = {"verdict": "<b> is apart.", "notes": AWKWARD, "ranking": dict.fromkeys(AWKWARD, 1.0)}
-    page = open_run(make_views(AWKWARD, 2, rows=8), classes=AWKWARD, confusion=confusion, **fields)
+    page = open_run(make_views(AWKWARD, 2, rows=8), **fields)
     assert page.inner_text(".verdict") == "<b> is apart."
     assert "12.50%" in page.inner_text("main")
-    assert page.locator(".ranking .label").all_inner_texts() == AWKWARD
+    assert page.locator(".ranking td.label").all_inner_texts() == AWKWARD
     assert page.locator(".confusion tbody th").all_inner_texts() == AWKWARD
-    assert sorted(page.locator("#embedding .legendtext").all_text_contents()) == sorted(AWKWARD)
-    assert page.locator("#curves .js-plotly-plot").count() == 2
+    assert sorted(page.locator("#embedding .legendtext").all_text_contents()) == sorted(
+        [*AWKWARD, "misclassified", "unlike any known row"]
+    )
+    assert "Never recognised: <b>." in page.inner_text("main")
+    assert page.locator("#misclassified td").all_inner_texts() == ["<i>held0", "<b>", AWKWARD[-1], "50.0%"]
     assert page.evaluate("window.ran") is None
 
-    page.locator("#embedding .subplot.x2y2 .point").nth(sorted(AWKWARD).index("<b>")).hover(force=True)
+    page.locator("#embedding .subplot.x2y2 .trace").nth(1).locator(".point").hover(force=True)
     page.wait_for_selector("#embedding .hovertext")
-    assert page.locator("#embedding .hovertext .line").all_text_contents() == ["<i>held0", "<b>"]
+    assert page.locator("#embedding .hovertext .line").all_text_contents() == [
+        "<i>held0",
+        "label: <b>",
+        f"prediction: {AWKWARD[-1]}",
+    ]
+
+
+def test_only_curves_of_one_unit_share_a_chart(open_run):
+    history = {"epoch": [0.5, 1], "loss": [70, 66], "training": [6, 5], "validation": [7, 6]}
+    stage = StageRecord(name="finetune", phase="finetune", history=history, logged={"sparsity": [(1, 0.2)]})
+    page = open_run(make_views([], 2, rows=3), stages=[stage])
+    charts = page.evaluate("[...byId('curves').children].map((plot) => plot.data.map(({ y }) => y))")
+    assert charts == [[[6, 5], [7, 6]], [[70, 66]], [[0.2]]]
+
+
+def test_dozens_of_long_names_fit_a_narrow_page(open_run):
+    page = open_run(make_views([f"CD4+/CD45RA+/CD25- naive T helper cell, subtype {n}" for n in range(60)], 2, rows=60))
+    page.set_viewport_size({"width": 680, "height": 1000})
+    page.wait_for_function(f"{PLOT}.layout.width < 680 && document.documentElement.scrollWidth <= 680")
+    assert page.locator("#embedding .nsewdrag").first.bounding_box()["width"] > 500
+    assert page.locator(".confusion").bounding_box()["width"] < 680
+    assert page.locator(".confusion .diagonal").count() == 60
 
 
 def test_each_fold_baseline_and_factor_can_be_chosen(open_run):
@@ -71,11 +93,14 @@ def test_each_fold_baseline_and_factor_can_be_chosen(open_run):
     page.select_option("#colour", "elbow")
     for view in views.models + views.baselines:
         page.select_option("#view", view.title)
-        assert page.evaluate(f"{PLOT}.data[1].x") == [code for (code,) in view.held_out.codes]
-        assert page.evaluate(f"{PLOT}.data[1].marker.color") == view.held_out.factors["elbow"]
+        trace = page.evaluate(f"{PLOT}.data.find((trace) => trace.xaxis === 'x2')")
+        expected = {
+            code: angle for (code,), angle in zip(view.held_out.codes, view.held_out.factors["elbow"], strict=True)
+        }
+        assert dict(zip(trace["x"], trace["marker"]["color"], strict=True)) == expected
 
 
-def test_turning_one_side_turns_both(open_run):
+def test_turning_one_side_turns_both_and_the_next_model_keeps_the_angle(open_run):
     page = open_run(make_views(["a", "b"], 3, rows=20))
     before = page.evaluate(f"{PLOT}.layout.scene2.camera.eye.x")
     box = page.locator("#embedding #scene").bounding_box()
@@ -91,10 +116,12 @@ def test_turning_one_side_turns_both(open_run):
             break
     assert abs(right["x"] - before) > 0.01
     assert left == right
+    page.select_option("#view", "PCA")
+    assert page.evaluate(f"{PLOT}.layout.scene.camera.eye") == pytest.approx(left)
 
 
-def test_damaged_views_are_named(tmp_path):
-    folder = write_run(tmp_path / "run", {"test/sse": 5})
-    (folder / "views.json").write_text("{")
-    with pytest.raises(InputError, match=r"views\.json is damaged"):
-        write_report(folder)
+@pytest.mark.parametrize("name", ["views.json", "predictions.csv"])
+def test_a_damaged_file_is_named(tmp_path, name):
+    folder = write_run(tmp_path / "run", {"test/sse": 5}, fields={"classes": ["a"]})
+    (folder / name).write_text("{")
+    assert f"{name} is damaged" in write_report(folder).read_text(encoding="utf-8")

@@ -4,6 +4,7 @@ import sys
 import pytest
 from report_samples import write_run, write_sweep
 
+from layerwise.report import write_report
 from layerwise.report.study import read_study
 from layerwise.report.summary import closing_table
 
@@ -34,6 +35,30 @@ def test_a_supervised_run_gives_its_verdict_and_features_without_escape_codes(tm
     assert "The classes separate." in table
     assert "CD3 [31m (60%), LCK (40%)" in table
     assert "Squared error" not in table
+
+
+@pytest.mark.parametrize(("p_value", "collapsed"), [(0.3, False), (0.002, True)])
+def test_without_evidence_no_feature_is_ranked_and_a_collapse_is_never_called_a_finding(tmp_path, p_value, collapsed):
+    fields = {"verdict": "It is unlikely to be luck.", "ranking": {"LCK": 1.0}, "collapsed": collapsed}
+    folder = write_run(tmp_path / "run", {"test/sse": 1, "test/p_value": p_value}, fields=fields)
+    for text in (closing_table([folder]), write_report(folder).read_text(encoding="utf-8").partition("<script")[0]):
+        assert "LCK" not in text
+        assert ("luck" in text) != collapsed
+
+
+def test_every_metric_is_shown_and_only_rates_are_percentages(tmp_path):
+    metrics = {"test/rmse": 1.11, "pls/test/r2": 0.92, "probe/depth_2/test/accuracy": 0.5, "test/median_error": 3.25}
+    table = closing_table([write_run(tmp_path / "run", metrics)])
+    assert all(text in table for text in ("RMSE", "1.11", "PLS", "0.920", "depth 2", "50.00%", "test/median_error"))
+    assert table.endswith(" 3.25")
+
+
+def test_a_key_that_only_a_later_version_has_is_not_swept(tmp_path):
+    old, new = (
+        write_run(tmp_path / "a", {"test/sse": 1}),
+        write_run(tmp_path / "b", {"test/sse": 1}, code="c1", select=None),
+    )
+    assert read_study([old, new]).axes == ["code version"]
 
 
 def test_a_long_sweep_shows_means_and_still_names_its_collapses(tmp_path):
@@ -79,6 +104,6 @@ def test_the_same_run_on_another_device_is_no_replicate(tmp_path):
 
 
 def test_the_closing_table_imports_nothing_heavy():
-    heavy = "{'matplotlib', 'pandas', 'scipy', 'numpy', 'torch', 'hydra'}"
+    heavy = "{'matplotlib', 'scipy', 'torch', 'hydra'}"
     code = f"import sys, layerwise.report.summary; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

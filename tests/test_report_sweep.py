@@ -1,8 +1,14 @@
 import csv
+import re
+import shutil
+from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from PIL import Image
 from report_samples import AWKWARD, write_run, write_sweep
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams import metadata
 
 from layerwise.common.errors import InputError
 from layerwise.report import write_report
@@ -12,6 +18,14 @@ from layerwise.report.escape import spreadsheet_text
 def records(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def markdown_of(directory):
+    return re.sub(" +", " ", (directory / "report.md").read_text(encoding="utf-8"))
+
+
+def times_of(directory):
+    return {path: path.stat().st_mtime_ns for path in directory.rglob("[!.]*.*")}
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +66,69 @@ def test_each_format_names_failures_collapses_and_published_figures(sweep, name)
     assert text.count("16.70") == text.count("33.40") == 1
 
 
+def test_the_best_row_is_bold(sweep):
+    assert "| **3** | **freeze** |" in markdown_of(sweep)
+    assert "\n\\textbf{3} & \\textbf{freeze} &" in (sweep / "report.tex").read_text(encoding="utf-8")
+    assert (sweep / "report.html").read_text(encoding="utf-8").count('class="best"') == 1
+
+
+def test_each_run_has_a_small_page_that_leads_back(sweep):
+    links = set(re.findall(r'href="([^"]+/report.html)"', (sweep / "report.html").read_text(encoding="utf-8")))
+    assert len(links) == 13
+    for page in (sweep / unquote(link) for link in links):
+        targets = re.findall(r'(?:href|src)="(\.\.[^"]+)"', page.read_text(encoding="utf-8"))
+        assert [(page.parent / target).resolve() for target in targets] == [
+            sweep / "report.html",
+            sweep / "plotly.min.js",
+        ]
+        assert page.stat().st_size < 100_000
+
+
+def test_tensorboard_gets_the_swept_keys_and_the_headline_first(sweep):
+    events = EventAccumulator(str(sweep / "nested/run1")).Reload()
+    (content,) = events.PluginTagToContent("hparams").values()
+    hparams = metadata.parse_session_start_info_plugin_data(content).hparams
+    assert (hparams["data.chunk"].number_value, hparams["pretrain"].string_value) == (1, "freeze")
+    assert [event.value for event in events.Scalars(min(events.Tags()["scalars"]))] == [6]
+
+
+def test_a_second_sweep_adds_to_the_report_and_nothing_unchanged_is_written_again(tmp_path):
+    folders = write_sweep(tmp_path, {"freeze": [1, 2], "none": [3]}, fields={"stages": []})
+    write_report(tmp_path)
+    before = times_of(tmp_path)
+    write_report(tmp_path)
+    assert times_of(tmp_path) == before
+
+    write_sweep(tmp_path, {"rbm": [5]}, fields={"stages": []})
+    write_report(tmp_path)
+    assert [row["pretrain"] for row in records(tmp_path / "report.csv")] == ["freeze", "none", "rbm"]
+    assert times_of(folders[0]).items() <= before.items()
+
+    (tmp_path / "runs.csv").unlink()
+    write_report(tmp_path)
+    assert len(records(tmp_path / "runs.csv")) == 4
+
+
+def test_an_error_rate_has_no_interval_below_zero_and_is_drawn_against_the_panel_size(tmp_path):
+    for index, (size, error) in enumerate([(5, 0.01), (5, 0.03), (20, 0.01), (20, 0.011)]):
+        fields = {"headline": "test/knn_error", "stages": []}
+        write_run(tmp_path / str(index), {"test/knn_error": error}, select=size, seed=index % 2, fields=fields)
+    write_report(tmp_path)
+    assert float(records(tmp_path / "report.csv")[0]["test/knn_error low"]) == 0
+    assert "| 2.00% (0.00%–14.71%) |" in markdown_of(tmp_path)
+    assert (tmp_path / "against_select.png").is_file()
+
+
+@pytest.mark.parametrize("name", ["autoencoder", "classifier", "tied_rbm"])
+def test_a_folder_of_one_stored_run_gives_that_runs_page(tmp_path, name):
+    shutil.copytree(Path(__file__).parent / "stored/format_1" / name, tmp_path / name)
+    assert write_report(tmp_path) == tmp_path / name / "report.html"
+    page = (tmp_path / name / "report.html").read_text(encoding="utf-8")
+    assert "<h1>rows.csv" in page
+    assert 'class="verdict"' in page
+    assert 'id="embedding"' in page
+
+
 def test_figures_are_drawn_and_linked(sweep):
     names = {"scores", "against_network_bottleneck", "learning_curves", "pretraining_curves", "reconstructions"}
     assert {path.stem for path in sweep.glob("*.png")} == names
@@ -70,7 +147,7 @@ def test_methods_are_paired_before_fine_tuning_too(tmp_path, metric, earlier, le
             metrics, classify = {metric: 0.9, earlier: value}, "accuracy" in metric
             write_run(tmp_path / f"{method}{chunk}", metrics, chunk=chunk, method=method, classify=classify)
     write_report(tmp_path)
-    row = (tmp_path / "report.md").read_text(encoding="utf-8").partition("before fine-tuning")[2].splitlines()[4]
+    row = markdown_of(tmp_path).partition("before fine-tuning")[2].splitlines()[4]
     assert row.startswith(f"| pretrain={leader} |")
     assert f"| 3 | {gap} ± " in row
     assert row.endswith("| yes |")
@@ -83,12 +160,12 @@ def test_a_folder_without_results_is_refused(tmp_path):
 
 
 def test_labels_stay_text(tmp_path):
-    write_sweep(tmp_path, {label: [1, 2 + index] for index, label in enumerate(AWKWARD)})
+    write_sweep(tmp_path, {label: [9 - index] for index, label in enumerate(AWKWARD)})
     page = write_report(tmp_path).read_text(encoding="utf-8")
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
     assert "<script>" not in page
-    markdown, latex = ((tmp_path / name).read_text(encoding="utf-8") for name in ("report.md", "report.tex"))
+    markdown, latex = markdown_of(tmp_path), (tmp_path / "report.tex").read_text(encoding="utf-8")
     assert all(f"| {cell} |" in markdown for cell in (r"\<b\>", r"\$x\$", r"\_a", r"a\|b"))
     assert all(f"\n{cell} &" in latex for cell in (r"\textless{}b\textgreater{}", r"\$x\$", r"\_a", r"50\%"))
     assert {row["pretrain"] for row in records(tmp_path / "report.csv")} == set(AWKWARD) - {"=1+1"} | {"'=1+1"}

@@ -1,17 +1,19 @@
 """Matplotlib figures in one style, without pyplot or its global settings."""
 
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from layerwise.common.files import atomically
 from layerwise.report.palette import GREY, INK, RULE, SHAPES, style_of
 
-DPI = 130
+DPI = 300
 DASHES = ("-", "--", "-.", ":")
 
 
@@ -40,9 +42,12 @@ def line_style(index: int) -> dict[str, Any]:
     return {"color": colour, "marker": SHAPES[shape], "markersize": 5, "linestyle": DASHES[index % len(DASHES)]}
 
 
-def add_legend(figure: Figure) -> None:
-    """One legend for all panels, naming each line once."""
-    lines = {str(line.get_label()): line for axes in figure.axes for line in axes.get_legend_handles_labels()[0]}
+def add_legend(figure: Figure, first: Iterable[Artist] = ()) -> None:
+    """One legend below all panels, naming each line once. The figure grows to hold it."""
+    drawn = (line for axes in figure.axes for line in axes.get_legend_handles_labels()[0])
+    lines = {str(line.get_label()): line for line in (*first, *drawn)}
+    if not lines:
+        return
     columns = max(1, int(figure.get_figwidth() / (0.9 + 0.075 * max(map(len, lines)))))
     figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(lines) // columns))
     figure.legend(

@@ -35,8 +35,8 @@ def _draw_phase(study: Study, phase: str, title: str, path: Path) -> Pictures:
     line_axes = [key for key in study.axes if key not in panel_axes]
     settings, lines = split_by(panel_axes, curves), split_by(line_axes, curves)
     count = min(len(settings), MOST_PANELS)
-    columns = 2 if count == 4 else min(count, 3)
-    figure = new_figure(7 + columns, 1 + 2.9 * -(-count // columns))
+    columns = min(count, 2)
+    figure = new_figure(6.5 + columns / 2, 1 + 2.9 * -(-count // columns))
     figure.suptitle(title, fontsize=11)
     for axes, setting in zip(panels(figure, count, columns), settings, strict=False):
         validated = all(history.get("validation") for condition in setting for history in curves[condition])
@@ -44,7 +44,7 @@ def _draw_phase(study: Study, phase: str, title: str, path: Path) -> Pictures:
             style = line_style(index) | {"label": line_name(study, line, line_axes)}
             for condition in set(line) & set(setting):
                 _draw_runs(axes, curves[condition], "validation" if validated else "loss", style)
-        set_title(axes, plot_text(study.label(setting[0], panel_axes), 120 // columns))
+        set_title(axes, plot_text(study.label(setting[0], panel_axes), 90 // columns))
         axes.set(xlabel="epoch", ylabel="validation error" if validated else "training loss")
         _set_scales(axes)
     add_legend(figure)
@@ -76,5 +76,5 @@ def _set_scales(axes: Axes) -> None:
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_locator(NullLocator())
-    axes.locator_params(axis="x", nbins=5, integer=True, min_n_ticks=1)
+    axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="y", color=RULE, linewidth=0.6)

@@ -8,6 +8,7 @@ _LATEX = str.maketrans(
     | {character: "{" + character + "}" for character in "[]*"}  # or they join the \\ that ends the row before
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$", "≤": r"$\le$", "–": "--"}
+    | {"²": r"$^2$"}
 )
 
 

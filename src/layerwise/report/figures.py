@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import PercentFormatter
@@ -15,7 +16,7 @@ from layerwise.report.escape import plot_text
 from layerwise.report.palette import COLOURS, INK
 
 MOST_COUNTED = 20  # classes whose counts fit in the cells
-MOST_TICKS = 50
+MOST_TICKS = 100
 FEWEST_ELECTRODES = 4
 MOST_NAMED_ELECTRODES = 21
 VARIANCE = "decoded variance (µV²)"
@@ -26,16 +27,20 @@ def draw_confusion(classes: list[str], confusion: list[list[int]] | np.ndarray, 
     counts = np.asarray(confusion)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ticks = range(0, len(classes), -(-len(classes) // MOST_TICKS))
-    names = [plot_text(classes[index], 28) for index in ticks]
+    names = [plot_text(classes[index], 40) for index in ticks]
     longest = max(map(len, names))
-    side = float(np.clip(0.42 * len(classes), 2.8, 7.5)) + 0.07 * longest
+    side = max(float(np.clip(0.42 * len(classes), 2.8, 6)), 0.12 * len(ticks)) + 0.06 * longest
     figure = new_figure(side + 1.7, side + 0.8)
     (axes,) = panels(figure, 1, 1)
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest", aspect="auto")
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if longest > 3 else {}
+    slant: dict[str, Any] = {"rotation": 90} if longest > 3 or len(classes) > MOST_COUNTED else {}
     axes.set_xticks(ticks, names, **slant)
     axes.set_yticks(ticks, names)
+    axes.tick_params(labelsize=9 if len(classes) <= MOST_COUNTED else 7)
     axes.set(xlabel="predicted class", ylabel="true class")
+    corners = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+    diagonal = [corners + index for index in range(len(classes))]
+    axes.add_collection(PolyCollection(diagonal, facecolors="none", edgecolors=INK, linewidths=0.6))
     set_title(axes, "Held-out rows")
     if len(classes) <= MOST_COUNTED:
         for row, column in np.argwhere(counts):

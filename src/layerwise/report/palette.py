@@ -19,13 +19,13 @@ def style_of(index: int) -> tuple[str, str]:
     return COLOURS[position], list(SHAPES)[(position + lap) % len(SHAPES)]
 
 
-def angle_colours(degrees: list[float]) -> list[str]:
+def colour_scale(factor: str, values: list[float]) -> list[str]:
     """An angle that goes all the way round ends in the colour that it began with."""
-    return WHEEL if max(degrees) - min(degrees) > 330 else RAMP
+    return WHEEL if factor.endswith("(degrees)") and max(values) - min(values) > 330 else RAMP
 
 
 def classes_of(views: Views) -> list[str]:
     """The labels in the order in which they take their styles, with 2 before 10."""
-    sides = (points for view in views.models for points in (view.train, view.held_out))
+    sides = (points for view in views.models + views.baselines for points in (view.train, view.held_out))
     labels = sorted({label for points in sides for label in points.labels or []})
     return sorted(labels, key=lambda label: re.sub(r"\d+", lambda digits: digits[0].zfill(20), label))

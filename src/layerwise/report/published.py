@@ -2,28 +2,28 @@
 
 from dataclasses import dataclass
 
-from layerwise.report.study import Condition, Run, flattened
+from layerwise.report.study import Condition, FinishedRun, flattened
 
 
 @dataclass(frozen=True)
-class Quote:
+class PublishedValue:
     source: str
     metric: str
     value: float
 
 
-def quotes_for(condition: Condition) -> dict[Quote, list[float]]:
+def published_for(condition: Condition) -> dict[PublishedValue, list[float]]:
     """Each published figure, with our values of the same metric."""
-    ours: dict[Quote, list[float]] = {}
+    ours: dict[PublishedValue, list[float]] = {}
     for run in condition.runs:
-        for quote in _quotes(run):
-            ours.setdefault(quote, []).extend([run.metrics[quote.metric]] if quote.metric in run.metrics else [])
+        for value in _published(run):
+            ours.setdefault(value, []).extend([run.metrics[value.metric]] if value.metric in run.metrics else [])
     return ours
 
 
-def _quotes(run: Run) -> list[Quote]:
+def _published(run: FinishedRun) -> list[PublishedValue]:
     return [
-        Quote(str(entry["source"]), entry["metric"], entry["value"])
+        PublishedValue(str(entry["source"]), entry["metric"], entry["value"])
         for entry in run.result.config.get("published") or []
         if all(run.options.get(key) == value for key, value in flattened(entry.get("where") or {}))
     ]

@@ -3,22 +3,22 @@
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import yaml
 from plotly.offline import get_plotlyjs
-from pydantic import ValidationError
 
-from layerwise.common.errors import InputError
-from layerwise.common.results import VIEWS, Result, Views
-from layerwise.report.metrics import COST, EVALUATIONS, SECONDS, written
-from layerwise.report.pages import PAGE, render
-from layerwise.report.palette import COLOURS, angle_colours, classes_of, style_of
-from layerwise.report.study import Run, Study
-from layerwise.report.summary import sections_of
+from layerwise.common.results import PREDICTIONS, VIEWS, Result, StageRecord, Views
+from layerwise.report.comparison import Comparison
+from layerwise.report.conclusion import conclude
+from layerwise.report.metrics import COST, EVALUATIONS, SECONDS, format_value, sections_of
+from layerwise.report.pages import PAGE, PLOTLY, render
+from layerwise.report.palette import COLOURS, classes_of, colour_scale, style_of
+from layerwise.report.study import FinishedRun, Study
 from layerwise.report.sweep_tables import means_table, published_table
 from layerwise.report.tables import TextTable, ungrouped
 
 MOST_RANKED = 25
-MOST_TABULATED = 50  # classes
+MOST_MISCLASSIFIED = 200
 CAPTIONS = {
     "reconstructions": "Rows and their reconstructions",
     "scalp_maps": "Decoded variance for each task",
@@ -31,32 +31,56 @@ CAPTIONS = {
 }
 
 
-def write_run_report(folder: Path) -> Path:
-    study = Study([Run(folder)], failures={})
-    result = study.runs[0].result
-    tables = [means_table(study, *section) for section in sections_of(study).items()] + [published_table(study)]
+def write_run_report(run: FinishedRun, label: str, home: str | None) -> Path:
+    """`home` is the address of the sweep's folder. Without one, the page holds its own copy of Plotly."""
+    study, folder, result = Study([run], failures={}), run.folder, run.result
+    tables = [means_table(study, *section, best=[]) for section in sections_of(study.metrics).items()]
+    comparison = Comparison(study, study.axes, study.headline)
     pictures = {path.stem: path for path in sorted(folder.glob("[!.]*.png"))}
+    parts: dict[str, Any] = {}
+    damaged = []
+    for name, read in ((VIEWS, _embedding), (PREDICTIONS, _misclassified)):
+        try:
+            parts[name] = read(folder / name, result) if (folder / name).is_file() else None
+        except (ValueError, LookupError):  # one run's file must not cost a sweep its report
+            damaged.append(f"{name} is damaged, so this page leaves it out.")
     return render(
         "run.html",
         folder / PAGE,
-        title=folder.resolve().name,
+        title=f"{_data_name(result)}: {label}" if label and home else _data_name(result),
+        home=home,
         study=study,
+        cautions=study.cautions + damaged,
+        run=run,
         result=result,
-        tables=[table for table in tables if table.rows],
+        conclusions=[run.verdict] if run.verdict else [conclude(comparison, group) for group in comparison.groups],
+        tables=[table for table in (*tables, published_table(study)) if table.rows],
         stages=_stage_table(result),
-        curves=[{"name": stage.name, **stage.history} for stage in result.stages if stage.history.get("epoch")],
-        embedding=_embedding(folder / VIEWS) if (folder / VIEWS).is_file() else None,
-        ranking=list(result.ranking.items())[:MOST_RANKED],
-        confusion=result.confusion if len(result.classes) <= MOST_TABULATED else [],
+        curves=[chart for stage in result.stages for chart in _curves(stage)],
+        embedding=parts.get(VIEWS),
+        misclassified=parts.get(PREDICTIONS),
+        ranking=list(result.ranking.items())[:MOST_RANKED] if run.has_evidence else [],
+        unrecognised=[
+            name for at, name in enumerate(result.classes) if sum(row := result.confusion[at]) and not row[at]
+        ]
+        if result.confusion
+        else [],
         pictures=[(pictures[stem], CAPTIONS.get(stem, stem)) for stem in CAPTIONS | pictures if stem in pictures],
         settings=yaml.safe_dump(
-            result.model_dump(include={"config", "resolved", "seeds", "fingerprints", "versions"}),
+            result.model_dump(include={"config", "resolved", "seeds", "fingerprints", "versions", "commit"}),
             sort_keys=False,
             allow_unicode=True,
         ),
         colours=COLOURS,
-        plotly=get_plotlyjs(),
+        plotly=f"{home}/{PLOTLY}" if home else get_plotlyjs(),
     )
+
+
+def _data_name(result: Result) -> str:
+    data = result.config["data"]
+    name = Path(data.get("path") or data.get("_target_") or data["name"]).name
+    column = data.get("label") or data.get("outcome")
+    return f"{name} by {column}" if column else name
 
 
 def _stage_table(result: Result) -> TextTable:
@@ -65,8 +89,8 @@ def _stage_table(result: Result) -> TextTable:
             stage.name,
             stage.stop_reason,
             f"{max(stage.history.get('epoch', []), default=0):,.1f}".removesuffix(".0"),
-            written(EVALUATIONS, stage.gradient_evaluations),
-            written(SECONDS, stage.seconds),
+            format_value(EVALUATIONS, stage.gradient_evaluations),
+            format_value(SECONDS, stage.seconds),
         ]
         for stage in result.stages
     ]
@@ -74,13 +98,35 @@ def _stage_table(result: Result) -> TextTable:
     return TextTable("Stages", [*ungrouped("stage", "why it stopped", "epochs"), *COST.values()], rows, 2, note)
 
 
-def _embedding(path: Path) -> dict[str, Any]:
-    try:
-        views = Views.model_validate_json(path.read_bytes())
-    except ValidationError as error:
-        raise InputError(f"{path} is damaged. Delete it to get the page without the embedding.") from error
+def _curves(stage: StageRecord) -> list[dict[str, Any]]:
+    """A chart for each unit. Only the errors on training and validation rows share one."""
+    history = {key: list(zip(stage.history["epoch"], each, strict=False)) for key, each in stage.history.items()}
+    charts = [
+        ("error", {rows: history[rows] for rows in ("training", "validation") if history.get(rows)}),
+        ("training loss", {"loss": history["loss"]} if history.get("loss") else {}),
+        *((name, {name: points}) for name, points in stage.logged.items()),
+    ]
+    return [{"stage": stage.name, "unit": unit, "lines": lines} for unit, lines in charts if lines]
+
+
+def _embedding(path: Path, result: Result) -> dict[str, Any]:
+    views = Views.model_validate_json(path.read_bytes())
     return {
         "views": [view.model_dump() for view in views.models + views.baselines],
         "classes": [[name, *style_of(index)] for index, name in enumerate(classes_of(views))],
-        "factors": [[name, angle_colours(degrees)] for name, degrees in views.models[0].train.factors.items()],
+        "factors": [[name, colour_scale(name, values)] for name, values in views.models[0].held_out.factors.items()],
     }
+
+
+def _misclassified(path: Path, result: Result) -> TextTable | None:
+    if not result.classes:
+        return None
+    names = ["id", "label", "prediction", "probability"]
+    rows = pd.read_csv(path, dtype=str, keep_default_na=False, usecols=lambda name: name in names)
+    wrong = rows[rows["label"] != rows["prediction"]].reindex(columns=names)
+    wrong["probability"] = pd.to_numeric(wrong["probability"])
+    shown = wrong.sort_values("probability", ascending=False, kind="stable").head(MOST_MISCLASSIFIED)
+    shown["probability"] = shown["probability"].map("{:.1%}".format, na_action="ignore")
+    note = f"{len(wrong):,} of {len(rows):,} held-out rows are misclassified, with the most confident mistakes first."
+    note += f" These are the first {len(shown)}." * (len(shown) < len(wrong)) + f" {PREDICTIONS} holds every row."
+    return TextTable("Misclassified rows", ungrouped(*names), shown.fillna("").to_numpy().tolist(), 3, note)

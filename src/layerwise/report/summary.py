@@ -4,11 +4,10 @@ import textwrap
 from pathlib import Path
 from statistics import fmean, stdev
 
-from layerwise.common.results import SIGNIFICANCE
 from layerwise.report.escape import one_line
-from layerwise.report.metrics import COST, P_VALUE, SECONDS, SECTIONS, Heading, written
-from layerwise.report.study import Condition, Run, Study, read_study
-from layerwise.report.tables import TextTable, collapse_remark, ungrouped
+from layerwise.report.metrics import COST, P_VALUE, SECONDS, Heading, format_value, sections_of
+from layerwise.report.study import Condition, FinishedRun, Study, collapse_remark, read_study
+from layerwise.report.tables import TextTable, ungrouped
 
 MOST_RUN_ROWS = 40
 TOP_FEATURES = 10
@@ -18,7 +17,7 @@ def closing_table(folders: list[Path]) -> str:
     study = read_study(folders)
     if not study.runs:
         return "No run finished."
-    sections = sections_of(study)
+    sections = sections_of(study.metrics)
     each_run = len(study.runs) * len(sections) <= MOST_RUN_ROWS
     remarks = study.cautions
     if len(study.runs) == 1:
@@ -36,25 +35,16 @@ def closing_table(folders: list[Path]) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def sections_of(study: Study) -> dict[str, dict[str, Heading]]:
-    """The sections and columns for which some run has a value."""
-    sections = {
-        title: {metric: heading for metric, heading in columns.items() if study.having(metric)}
-        for title, columns in SECTIONS.items()
-    }
-    return {title: columns for title, columns in sections.items() if columns}
-
-
-def run_cells(run: Run, columns: dict[str, Heading]) -> list[str]:
-    return [written(metric, run.metrics[metric]) if metric in run.metrics else "" for metric in columns]
+def run_cells(run: FinishedRun, columns: dict[str, Heading]) -> list[str]:
+    return [format_value(metric, run.metrics[metric]) if metric in run.metrics else "" for metric in columns]
 
 
 def mean_cell(metric: str, values: list[float]) -> str:
     if not values:
         return ""
     if metric == P_VALUE and len(values) > 1:  # a mean of p-values means nothing
-        return f"max {written(metric, max(values))}"
-    return written(metric, fmean(values))
+        return f"max {format_value(metric, max(values))}"
+    return format_value(metric, fmean(values))
 
 
 def _table(study: Study, title: str, columns: dict[str, Heading], each_run: bool) -> TextTable:
@@ -80,15 +70,15 @@ def _mean_and_spread(condition: Condition, columns: dict[str, Heading]) -> list[
     values = {metric: condition.values(metric) for metric in columns}
     means = [mean_cell(metric, each) for metric, each in values.items()]
     spreads = [
-        written(metric, stdev(each), like=fmean(each)) if len(each) > 1 and metric != P_VALUE else ""
+        format_value(metric, stdev(each), like=fmean(each)) if len(each) > 1 and metric != P_VALUE else ""
         for metric, each in values.items()
     ]
     return [[f"mean of {len(condition.runs)}", *means, collapse_remark(condition.runs)], ["std. dev.", *spreads, ""]]
 
 
-def _findings(run: Run) -> list[str]:
-    findings = [run.result.verdict] if run.result.verdict else []
-    if run.result.ranking and run.metrics.get("test/p_value", 0) <= SIGNIFICANCE:  # otherwise it ranks noise
-        strongest = [f"{name} ({share:.0%})" for name, share in run.result.ranking.items()][:TOP_FEATURES]
+def _findings(run: FinishedRun) -> list[str]:
+    findings = [run.verdict] if run.verdict else []
+    if run.result.ranking and run.has_evidence:  # otherwise it ranks noise
+        strongest = [f"{name} ({100 * share:.3g}%)" for name, share in run.result.ranking.items()][:TOP_FEATURES]
         findings.append(f"Strongest features, with their shares: {', '.join(strongest)}.")
     return findings

@@ -1,24 +1,23 @@
 """A sweep's report, as a page, Markdown, LaTeX and CSV, with its figures."""
 
-import csv
-import io
 from collections.abc import Iterable
 from pathlib import Path
 
+import pandas as pd
 from PIL import Image
+from plotly.offline import get_plotlyjs
 
 from layerwise.common.files import atomically, write_text
 from layerwise.report import sweep_tables
 from layerwise.report.charts import Pictures, draw_scores, draw_trends
 from layerwise.report.comparison import Comparison
+from layerwise.report.conclusion import compare_methods, conclude
 from layerwise.report.curves import draw_curves
 from layerwise.report.escape import latex_text, spreadsheet_text
-from layerwise.report.metrics import BEFORE_FINETUNING
-from layerwise.report.pages import PAGE, render
+from layerwise.report.metrics import BEFORE_FINETUNING, sections_of
+from layerwise.report.pages import PAGE, PLOTLY, render
 from layerwise.report.sheets import captioned
-from layerwise.report.study import Study
-from layerwise.report.summary import sections_of
-from layerwise.report.tables import flagged
+from layerwise.report.study import Study, with_collapses
 
 MOST_COMPARED = 12
 SHEETS = {
@@ -30,44 +29,58 @@ SHEETS = {
 }
 
 
-def write_sweep_report(directory: Path, study: Study) -> Path:
-    directory.mkdir(parents=True, exist_ok=True)
-    comparison = Comparison(study)
-    tables = [sweep_tables.means_table(study, *section) for section in sections_of(study).items()]
-    tables.append(sweep_tables.paired_table(comparison))
+def write_sweep_report(directory: Path, study: Study) -> list[Path]:
+    """Return the files written."""
+    overall = Comparison(study, study.task_axes, study.headline)
+    paired = Comparison(study, study.setting_axes, study.headline) if study.method_axes else overall
+    conclusions = [conclude(overall, group) for group in overall.groups]
+    details = compare_methods(paired) if paired.fixed != overall.fixed else []
+    best = [overall.ranked(group)[0] for group in overall.groups if len(group) > 1]
+
+    tables = [sweep_tables.means_table(study, *section, best) for section in sections_of(study.metrics).items()]
+    tables.append(sweep_tables.paired_table(paired))
     if earlier := BEFORE_FINETUNING.get(study.headline):
-        tables.append(sweep_tables.paired_table(Comparison(study, earlier)))
+        tables.append(sweep_tables.paired_table(Comparison(study, paired.fixed, earlier)))
     tables += [sweep_tables.published_table(study), sweep_tables.cost_table(study)]
     tables = [table for table in tables if table.rows]
-    remarks = [f"{study.description}.", comparison.sentence, *study.cautions, *study.failure_lines]
+    remarks = [f"{study.description}.", *conclusions, *details[:1], *study.cautions, *study.failure_lines]
     latex = [
         "% Needs the booktabs and graphicx packages.",
         *map(latex_text, remarks),
-        *(table.latex() for table in tables),
+        *(each.latex() for each in tables),
     ]
-    write_text(directory / "report.tex", "\n\n".join(latex) + "\n")
-    _write_csv(directory / "report.csv", sweep_tables.mean_records(study))
-    _write_csv(directory / "runs.csv", sweep_tables.run_records(study))
+    texts = {
+        "report.tex": "\n\n".join(latex) + "\n",
+        "report.csv": _csv(sweep_tables.mean_records(study)),
+        "runs.csv": _csv(sweep_tables.run_records(study)),
+        PLOTLY: get_plotlyjs(),
+    }
+    for name, text in texts.items():
+        write_text(directory / name, text)
 
+    charts = [*draw_scores(study, directory), *draw_trends(study, directory)]
+    pictures = [*draw_curves(study, directory), *_join_sheets(study, directory)]
     context = {
         "title": directory.resolve().name,
         "study": study,
-        "comparison": comparison,
+        "cautions": study.cautions,
+        "conclusions": conclusions,
+        "details": details,
         "tables": tables,
-        "charts": [*draw_scores(study, directory), *draw_trends(study, directory)],
-        "pictures": [*draw_curves(study, directory), *_join_sheets(study, directory)],
+        "charts": charts,
+        "pictures": pictures,
     }
-    render("sweep.md", directory / "report.md", **context)
-    return render("sweep.html", directory / PAGE, runs=sweep_tables.run_table(study), **context)
+    return [
+        render("sweep.html", directory / PAGE, runs=sweep_tables.run_table(study, directory), **context),
+        render("sweep.md", directory / "report.md", **context),
+        *(directory / name for name in texts),
+        *(path for path, _ in charts + pictures),
+    ]
 
 
-def _write_csv(path: Path, records: Iterable[dict[str, object]]) -> None:
+def _csv(records: Iterable[dict[str, object]]) -> str:
     rows = [{spreadsheet_text(key): spreadsheet_text(str(cell)) for key, cell in row.items()} for row in records]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
-    writer.writeheader()
-    writer.writerows(rows)
-    write_text(path, text.getvalue())
+    return pd.DataFrame(rows).to_csv(index=False)
 
 
 def _join_sheets(study: Study, directory: Path) -> Pictures:
@@ -76,7 +89,7 @@ def _join_sheets(study: Study, directory: Path) -> Pictures:
     for name, (subject, files) in SHEETS.items():
         rows = []
         for run in firsts[:MOST_COMPARED]:
-            label = flagged(study.label(run, study.axes), [run])
+            label = with_collapses(study.label(run, study.axes), [run])
             found = {run.folder / file: when for file, when in files.items() if (run.folder / file).is_file()}
             rows.append({", ".join(filter(None, [label, when])): _picture(path) for path, when in found.items()})
         if any(rows):

@@ -1,19 +1,22 @@
 """The tables of a sweep's report: for reading, and at full precision for other programs."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import fmean
 
 from layerwise.common.results import SIGNIFICANCE
 from layerwise.report.comparison import Comparison
-from layerwise.report.inference import half_interval
-from layerwise.report.metrics import COST, HEADLINES, MEASURES, P_VALUE, Heading, is_fraction, written
-from layerwise.report.published import quotes_for
-from layerwise.report.study import Study
+from layerwise.report.metrics import COST, P_VALUE, Heading, format_value, is_fraction, name_of, on_validation, range_of
+from layerwise.report.pages import PAGE, link
+from layerwise.report.published import published_for
+from layerwise.report.statistics import confidence_interval
+from layerwise.report.study import Condition, Study, collapse_remark
 from layerwise.report.summary import mean_cell, run_cells
-from layerwise.report.tables import TextTable, collapse_remark, flagged, ungrouped
+from layerwise.report.tables import TextTable, ungrouped
 
 
-def means_table(study: Study, title: str, columns: dict[str, Heading]) -> TextTable:
+def means_table(study: Study, title: str, columns: dict[str, Heading], best: list[Condition]) -> TextTable:
+    conditions = [condition for condition in study.conditions if any(map(condition.values, columns))]
     rows = [
         [
             *study.cells(condition, study.axes),
@@ -21,15 +24,16 @@ def means_table(study: Study, title: str, columns: dict[str, Heading]) -> TextTa
             str(len(condition.runs)) if len(study.runs) > 1 else "",
             *(_estimate(metric, condition.values(metric)) for metric in columns),
         ]
-        for condition in study.conditions
-        if any(map(condition.values, columns))
+        for condition in conditions
     ]
     headings = [*ungrouped(*map(study.short_name, study.axes), "", "runs"), *columns.values()]
-    return TextTable(title, headings, rows, len(study.axes) + 1, _interval_note(study))
+    bold_rows = [row for row, condition in enumerate(conditions) if condition in best]
+    note = _interval_note(study) + " The best condition is bold." * bool(bold_rows)
+    return TextTable(title, headings, rows, len(study.axes) + 1, note.strip(), bold_rows)
 
 
 def cost_table(study: Study) -> TextTable:
-    table = means_table(study, "Cost of a run", COST)
+    table = means_table(study, "Cost of a run", COST, best=[])
     table.note += f" Measured on {'; '.join(sorted({run.result.hardware for run in study.runs}))}."
     return table
 
@@ -38,63 +42,65 @@ def paired_table(comparison: Comparison) -> TextTable:
     study, metric = comparison.study, comparison.metric
     rows = [
         [
-            *study.cells(pair.better, study.setting_axes),
-            *(flagged(study.label(side, study.method_axes), side.runs) for side in (pair.better, pair.worse)),
-            str(len(pair.differences)),
-            _estimate(metric, pair.differences),
-            written(P_VALUE, pair.p_value),
-            "yes" if pair.p_value < SIGNIFICANCE else "no",
+            *study.cells(test.better, comparison.fixed),
+            *map(comparison.name, (test.better, test.worse)),
+            str(len(test.differences)),
+            _estimate(metric, test.differences, is_difference=True),
+            format_value(P_VALUE, test.p_value),
+            "yes" if test.p_value < SIGNIFICANCE else "no",
         ]
-        for pair in comparison.pairs
+        for test in comparison.tests
     ]
-    labels = ungrouped(*map(study.short_name, study.setting_axes), "ahead", "behind")
-    headings = labels + ungrouped("pairs", "difference", "Holm p", "shown")
+    labels = ungrouped(*map(study.short_name, comparison.fixed), "ahead", "behind")
+    headings = labels + ungrouped("pairs", "difference", "Holm p", "significant")
     note = (
         f"Ahead minus behind{', in percentage points' * is_fraction(metric)}, over the same chunks and seeds, "
         f"± half its 95% interval. The p-values are corrected for all comparisons ({len(rows)}); the intervals are not."
     )
-    return TextTable(f"Paired differences in {MEASURES[metric]}", headings, rows, len(labels), note)
+    return TextTable(f"Paired differences in {name_of(metric)}", headings, rows, len(labels), note)
 
 
 def published_table(study: Study) -> TextTable:
     rows = [
         [
             *study.cells(condition, study.axes),
-            quote.source,
-            quote.metric,
-            written(quote.metric, quote.value),
-            _estimate(quote.metric, ours),
+            published.source,
+            published.metric,
+            format_value(published.metric, published.value),
+            _estimate(published.metric, ours),
             collapse_remark(condition.runs),
         ]
         for condition in study.conditions
-        for quote, ours in quotes_for(condition).items()
+        for published, ours in published_for(condition).items()
     ]
     labels = ungrouped(*map(study.short_name, study.axes), "source", "metric")
     headings = labels + ungrouped("published", "here", "")
     return TextTable("Published figures", headings, rows, len(labels), _interval_note(study))
 
 
-def run_table(study: Study) -> TextTable:
+def run_table(study: Study, directory: Path) -> TextTable:
     axes = study.axes + study.replicate_axes
-    columns = {study.headline: ("", HEADLINES[study.headline]), "test/refined_sse": ("", "with refined codes")} | COST
+    columns = {metric: ("", name_of(metric)) for metric in (on_validation(study.headline), study.headline)}
+    columns |= {"test/refined_sse": ("", "with refined codes")} | COST
     rows = [
-        [*study.cells(run, axes), run.folder.name, *run_cells(run, columns), collapse_remark([run])]
-        for run in study.runs
+        [str(number), *study.cells(run, axes), *run_cells(run, columns), collapse_remark([run])]
+        for number, run in enumerate(study.runs, 1)
     ]
-    labels = ungrouped(*map(study.short_name, axes), "folder")
-    return TextTable("Every run", [*labels, *columns.values(), *ungrouped("")], rows, len(labels))
+    labels = ungrouped("run", *map(study.short_name, axes))
+    links = [link(directory, run.folder / PAGE) for run in study.runs]
+    headings = [*labels, *columns.values(), *ungrouped("")]
+    return TextTable("Every run", headings, rows, len(labels), "Each row leads to its run's page.", links=links)
 
 
 def mean_records(study: Study) -> Iterator[dict[str, object]]:
     for condition in study.conditions:
         record: dict[str, object] = dict(zip(study.axes, condition.at(study.axes), strict=True))
         record |= {"runs": len(condition.runs), "collapsed": sum(run.result.collapsed for run in condition.runs)}
-        for metric in dict.fromkeys(metric for run in condition.runs for metric in run.metrics if metric != P_VALUE):
-            values = condition.values(metric)
-            record[metric] = mean = fmean(values)
-            if len(values) > 1:
-                margin = half_interval(values)
-                record |= {f"{metric} low": mean - margin, f"{metric} high": mean + margin}
+        for metric in study.metrics:
+            if (values := condition.values(metric)) and metric != P_VALUE:
+                record[metric] = fmean(values)
+                if len(values) > 1:
+                    record[f"{metric} low"], record[f"{metric} high"] = confidence_interval(values, range_of(metric))
         yield record
 
 
@@ -106,11 +112,15 @@ def run_records(study: Study) -> Iterator[dict[str, object]]:
 
 
 def _interval_note(study: Study) -> str:
-    return "Mean ± half its 95% interval, over the runs." if len(study.runs) > len(study.conditions) else ""
+    return "Means over the runs, with their 95% intervals." if len(study.runs) > len(study.conditions) else ""
 
 
-def _estimate(metric: str, values: list[float]) -> str:
-    mean = mean_cell(metric, values)
+def _estimate(metric: str, values: list[float], *, is_difference: bool = False) -> str:
+    """Mean ± half its interval; or its ends, where it is cut to the values that the metric can take."""
+    text = mean_cell(metric, values)
     if len(set(values)) < 2 or metric == P_VALUE:
-        return mean
-    return f"{mean.removesuffix('%')} ± {written(metric, half_interval(values), like=fmean(values))}"
+        return text
+    mean, (low, high), (least, most) = fmean(values), confidence_interval(values), range_of(metric)
+    if is_difference or least <= low <= high <= most:
+        return f"{text.removesuffix('%')} ± {format_value(metric, high - mean, like=mean)}"
+    return f"{text} ({'–'.join(format_value(metric, end, like=mean) for end in (max(low, least), min(high, most)))})"

@@ -1,14 +1,20 @@
 """A table of text, and its forms for a terminal, Markdown and LaTeX."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from itertools import groupby
+
+import pandas as pd
 
 from layerwise.report.escape import latex_text, markdown_text, one_line
 from layerwise.report.metrics import Heading
-from layerwise.report.study import Run
 
-GAP = "  "
 LATEX_ROWS = 40
+LATEX_FLOAT = r"""\begin{table}\centering\small
+\caption{%s}
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%
+%s}
+\end{table}"""
 
 
 @dataclass
@@ -18,6 +24,8 @@ class TextTable:
     rows: list[list[str]]
     labels: int  # this many leading columns name the row; the others hold numbers
     note: str = ""
+    bold_rows: list[int] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)  # where each row leads, on a page
 
     def __post_init__(self) -> None:
         """Drop the columns that are empty."""
@@ -27,77 +35,41 @@ class TextTable:
         self.rows = [[one_line(row[index]) for index in kept] for row in self.rows]
 
     @property
-    def names(self) -> list[str]:
-        return [name for _, name in self.headings]
-
-    @property
-    def spans(self) -> list[tuple[str, range]]:
-        """Each group's name and columns; nothing if no column has a group."""
-        groups = groupby(range(len(self.headings)), key=lambda index: self.headings[index][0])
-        spans = [(group, range(indices[0], indices[-1] + 1)) for group, run in groups if (indices := list(run))]
-        return spans if any(group for group, _ in spans) else []
+    def groups(self) -> list[tuple[str, int]]:
+        """Each group's name and number of columns; nothing if no column has a group."""
+        groups = [(group, len(list(columns))) for group, columns in groupby(group for group, _ in self.headings)]
+        return groups if any(group for group, _ in groups) else []
 
     def plain(self) -> str:
-        widths = [max(map(len, column)) for column in zip(self.names, *self.rows, strict=True)]
-        above = []
-        for group, columns in self.spans:
-            room = sum(widths[index] + len(GAP) for index in columns) - len(GAP)
-            widths[columns[0]] += max(0, len(group) - room)
-            above.append(f" {group} ".center(room, "-") if group and room > len(group) + 3 else group.rjust(room))
-
-        def line(row: list[str]) -> str:
-            return GAP.join(
-                cell.ljust(width) if index < self.labels else cell.rjust(width)
-                for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-            )
-
-        lines = [self.title, GAP.join(above), line(self.names), *map(line, self.rows)]
-        return "\n".join(text.rstrip() for text in lines if text)
+        names = [name for _, name in self.headings]
+        widths = [1 + max(map(len, column)) for column in zip(names, *self.rows, strict=True)]
+        text = self._frame(one_line).to_string(index=False, col_space=widths)
+        return "\n".join([self.title, *map(str.rstrip, text.splitlines())])
 
     def markdown(self) -> str:
-        header = [f"{group}: {name}" if group else name for group, name in self.headings]
-        lines = [" | ".join(map(markdown_text, row)) for row in (header, *self.rows)]
-        lines.insert(1, " | ".join(["---"] * self.labels + ["---:"] * (len(header) - self.labels)))
-        return "\n".join(f"| {line} |" for line in lines)
+        return self._frame(markdown_text, bold="**%s**").to_markdown(
+            index=False,
+            headers=[markdown_text(f"{group}: {name}" if group else name) for group, name in self.headings],
+            colalign=["left"] * self.labels + ["right"] * (len(self.headings) - self.labels),
+            disable_numparse=True,
+        )
 
     def latex(self) -> str:
         """A float for each page's worth of rows, shrunk if it is wider than the text."""
-        starts = range(0, len(self.rows), LATEX_ROWS)
-        return "\n\n".join(self._latex_float(self.rows[start : start + LATEX_ROWS]) for start in starts)
+        frame, caption = self._frame(latex_text, bold=r"\textbf{%s}"), latex_text(f"{self.title}. {self.note}".strip())
+        columns = "l" * self.labels + "r" * (len(self.headings) - self.labels)
+        parts = (frame[start : start + LATEX_ROWS] for start in range(0, len(frame), LATEX_ROWS))
+        tabulars = (part.to_latex(index=False, column_format=columns, multicolumn_format="c") for part in parts)
+        return "\n\n".join(LATEX_FLOAT % (caption, tabular.strip()) for tabular in tabulars)
 
-    def _latex_float(self, rows: list[list[str]]) -> str:
-        def line(row: list[str]) -> str:
-            return " & ".join(map(latex_text, row)) + r" \\"
-
-        above = [rf"\multicolumn{{{len(columns)}}}{{c}}{{{latex_text(group)}}}" for group, columns in self.spans]
-        return "\n".join(
-            [
-                r"\begin{table}\centering\small",
-                rf"\caption{{{latex_text(f'{self.title}. {self.note}'.strip())}}}",
-                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-                rf"\begin{{tabular}}{{{'l' * self.labels}{'r' * (len(self.names) - self.labels)}}}",
-                r"\toprule",
-                *([" & ".join(above) + r" \\"] if above else []),
-                line(self.names),
-                r"\midrule",
-                *map(line, rows),
-                r"\bottomrule",
-                r"\end{tabular}}",
-                r"\end{table}",
-            ]
-        )
+    def _frame(self, escape: Callable[[str], str], bold: str = "%s") -> pd.DataFrame:
+        columns = pd.MultiIndex.from_tuples([(escape(group), escape(name)) for group, name in self.headings])
+        rows = [
+            [bold % escape(cell) if cell and index in self.bold_rows else escape(cell) for cell in row]
+            for index, row in enumerate(self.rows)
+        ]
+        return pd.DataFrame(rows, columns=columns if self.groups else columns.droplevel())
 
 
 def ungrouped(*names: str) -> list[Heading]:
     return [("", name) for name in names]
-
-
-def collapse_remark(runs: list[Run]) -> str:
-    collapsed = sum(run.result.collapsed for run in runs)
-    if not collapsed:
-        return ""
-    return "COLLAPSED" if len(runs) == 1 else f"{collapsed} of {len(runs)} COLLAPSED"
-
-
-def flagged(label: str, runs: list[Run]) -> str:
-    return f"{label} ({remark})".lstrip() if (remark := collapse_remark(runs)) else label
