@@ -38,7 +38,7 @@ def literal(texts: list[Text]):
 def test_every_row_is_drawn_and_the_sides_share_their_limits(drawn, dimensions):
     figure = drawn(draw_embedding, make_views(["10", "2", "_a", "$x$"], dimensions, rows=40, folds=2))
     train, held_out, pca, _ = figure.axes
-    assert (train.get_xlim(), train.get_ylim()) == (held_out.get_xlim(), held_out.get_ylim())
+    assert train.axis() == pytest.approx(held_out.axis())
     assert pca.get_title() == "PCA\na sample of 40 of 400 training rows"
     assert [len(axes.collections[0].get_offsets()) for axes in figure.axes] == [40] * 4
     assert literal(figure.legends[0].texts) == ["$x$", "2", "10", "_a", "unlike any known row"]

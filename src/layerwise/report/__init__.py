@@ -3,7 +3,7 @@
 from pathlib import Path
 
 
-def write_report(directory: Path, folders: list[Path] | None = None) -> Path:
+def write_report(directory: Path) -> Path:
     """Report on every run in or below `directory`, and return the page to open."""
     from layerwise.report.update import update_report  # a run imports this package only to draw
 

@@ -39,7 +39,7 @@ def draw_embedding(views: Views, path: Path) -> None:
     tags = _tags(classes) if len(classes) <= MOST_NAMED else {}
     scales = {} if classes else {name: _factor_scale(shown[0], name) for name in shown[0].held_out.factors}
     columns = 2 * max(1, len(scales))
-    figure = new_figure(PANEL * columns, (PANEL + 0.5) * len(shown) + 0.6 * bool(scales))
+    figure = new_figure(PANEL * columns, (PANEL + 0.2) * len(shown) + 0.6 * bool(scales))
     grid = figure.add_gridspec(len(shown), columns)
 
     drawn = defaultdict(list)
@@ -92,10 +92,9 @@ def _draw_axes(axes: Axes, codes: np.ndarray) -> None:
     else:
         axes.set_xlabel("code 1", fontsize=8, color=GREY)
         axes.set_ylabel("code 2" if width == 2 else "random jitter", fontsize=8, color=GREY)
-    centre, spans = (places.min(0) + places.max(0)) / 2, np.ptp(places, axis=0)
-    half = 0.57 * (spans if width == 1 else spans.max())
-    low, high = centre - np.where(half > 0, half, 1), centre + np.where(half > 0, half, 1)
-    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xticks=[], yticks=[], box_aspect=1)
+    axes.update_datalim(places)
+    axes.margins(0.07)
+    axes.set(xticks=[], yticks=[], aspect="equal" if width > 1 else "auto", adjustable="datalim")
     axes.spines[:].set_color(RULE)
 
 

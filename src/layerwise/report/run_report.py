@@ -1,5 +1,6 @@
 """The page of one run."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -37,34 +38,33 @@ def write_run_report(run: FinishedRun, label: str, home: str | None) -> Path:
     tables = [means_table(study, *section, best=[]) for section in sections_of(study.metrics).items()]
     comparison = Comparison(study, study.axes, study.headline)
     pictures = {path.stem: path for path in sorted(folder.glob("[!.]*.png"))}
-    parts: dict[str, Any] = {}
-    damaged = []
-    for name, read in ((VIEWS, _embedding), (PREDICTIONS, _misclassified)):
+    cautions = study.cautions
+
+    def read(name: str, reader: Callable[[Path], object]) -> object:
         try:
-            parts[name] = read(folder / name, result) if (folder / name).is_file() else None
+            return reader(folder / name) if (folder / name).is_file() else None
         except (ValueError, LookupError):  # one run's file must not cost a sweep its report
-            damaged.append(f"{name} is damaged, so this page leaves it out.")
+            cautions.append(f"{name} is damaged, so this page leaves it out.")
+            return None
+
+    embedding = read(VIEWS, _embedding)
+    misclassified = read(PREDICTIONS, _misclassified) if result.classes else None
     return render(
         "run.html",
         folder / PAGE,
         title=f"{_data_name(result)}: {label}" if label and home else _data_name(result),
         home=home,
         study=study,
-        cautions=study.cautions + damaged,
-        run=run,
+        cautions=cautions,
         result=result,
         conclusions=[run.verdict] if run.verdict else [conclude(comparison, group) for group in comparison.groups],
         tables=[table for table in (*tables, published_table(study)) if table.rows],
         stages=_stage_table(result),
         curves=[chart for stage in result.stages for chart in _curves(stage)],
-        embedding=parts.get(VIEWS),
-        misclassified=parts.get(PREDICTIONS),
+        embedding=embedding,
+        misclassified=misclassified,
         ranking=list(result.ranking.items())[:MOST_RANKED] if run.has_evidence else [],
-        unrecognised=[
-            name for at, name in enumerate(result.classes) if sum(row := result.confusion[at]) and not row[at]
-        ]
-        if result.confusion
-        else [],
+        unrecognised=[result.classes[at] for at, row in enumerate(result.confusion) if any(row) and not row[at]],
         pictures=[(pictures[stem], CAPTIONS.get(stem, stem)) for stem in CAPTIONS | pictures if stem in pictures],
         settings=yaml.safe_dump(
             result.model_dump(include={"config", "resolved", "seeds", "fingerprints", "versions", "commit"}),
@@ -109,7 +109,7 @@ def _curves(stage: StageRecord) -> list[dict[str, Any]]:
     return [{"stage": stage.name, "unit": unit, "lines": lines} for unit, lines in charts if lines]
 
 
-def _embedding(path: Path, result: Result) -> dict[str, Any]:
+def _embedding(path: Path) -> dict[str, Any]:
     views = Views.model_validate_json(path.read_bytes())
     return {
         "views": [view.model_dump() for view in views.models + views.baselines],
@@ -118,9 +118,7 @@ def _embedding(path: Path, result: Result) -> dict[str, Any]:
     }
 
 
-def _misclassified(path: Path, result: Result) -> TextTable | None:
-    if not result.classes:
-        return None
+def _misclassified(path: Path) -> TextTable:
     names = ["id", "label", "prediction", "probability"]
     rows = pd.read_csv(path, dtype=str, keep_default_na=False, usecols=lambda name: name in names)
     wrong = rows[rows["label"] != rows["prediction"]].reindex(columns=names)

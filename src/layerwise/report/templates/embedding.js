@@ -33,6 +33,7 @@ function hoverText(points, row) {
 
 function titleOf({ ids, total }, side) {
   const count = (rows) => rows.toLocaleString("en");
+  if (!total) return `${side} rows (${count(ids.length)} shown)`;  // format 1 does not say
   return `${total > ids.length ? `a sample of ${count(ids.length)} of ${count(total)}` : count(ids.length)} ${side} rows`;
 }
 
