@@ -50,7 +50,7 @@ def test_a_run_is_trained_once_then_applied_reported_and_exported(capsys):
     assert result.stat().st_mtime_ns == written
 
     assert main(["report", "outputs/file"]) == 0
-    assert Path(capsys.readouterr().out.removeprefix("Report: ").strip()).parent == Path("outputs/file")
+    assert Path(capsys.readouterr().out.removeprefix("Report: ").strip()).parent == Path(run)
     assert main(["apply", run, "rows.csv", "-o", "codes.csv", "--refine", "2"]) == 0
     assert len(Path("codes.csv").read_text().splitlines()) == 61
     assert main(["export", run, "-o", "model.onnx"]) == 0

@@ -119,6 +119,7 @@ def test_overrides_lie_on_either_side_of_flags(capsys):
         (["out=${hydra:runtime.output_dir}"], ["out: ${hydra:runtime.output_dir} has no value", "runtime.cwd"]),
         (["+width=3"], ["width is not a setting"]),
         (["~sead"], ["sead is not a setting"]),
+        (["hydra/launcher=basic", "+hydra.launcher.cpu_workers=2"], ["cpu_workers is not a setting"]),
         (["--resolve"], ["--cfg"]),
         (["out=rows.csv"], ["rows.csv"]),
     ],
@@ -167,6 +168,19 @@ def test_interpolations_reach_helper_keys_and_what_hydra_knows():
     assert [RunConfig.parse(run).network.bottleneck for run in runs] == [3, 4]
     assert runs[0]["out"] == runs[1]["out"]
     assert Path(runs[0]["out"]).parent == Path.cwd() / "rbm"
+
+
+def test_the_hydra_node_may_interpolate_settings_and_helper_keys():
+    hydra = "{launcher: {cpu_workers: '${restarts}'}, sweeper: {params: {seed: 'range(${draws})'}}}"
+    Path("mine/experiment/own.yaml").write_text(f"# @package _global_\ndraws: 9\nhydra: {hydra}\n")
+    words = ["+experiment=own", "draws=2", "restarts=3"]
+    assert [RunConfig.parse(run).seed for run in asked(*words)] == [0, 1]
+    assert Composer(Path("mine")).sweeps(words, multirun=False)[0].hydra.launcher.cpu_workers == 3
+
+
+def test_a_data_target_needs_no_choice_of_file():
+    (run,) = asked("data.root=here", "data._target_=own.Rows")
+    assert run["data"].items() >= {"name": "custom", "_target_": "own.Rows", "root": "here"}.items()
 
 
 def test_keys_that_the_user_names_need_no_plus():

@@ -4,11 +4,13 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from cli_samples import IN_PROCESS, TINY, finish_untrained, write_rows
 
 from layerwise.cli import main
-from layerwise.common.results import MODEL, RESULT, VIEWS
+from layerwise.common.results import MODEL, RESULT, VIEWS, Result
+from layerwise.report import write_report
 
 SWEEP = ["train", "-m", *TINY, IN_PROCESS]
 
@@ -60,6 +62,21 @@ def test_the_command_says_what_changed(trained, capsys):
     assert reasons("grow = 2") == ["Training 2 runs again, because your own code changed."]
     write_rows("rows.csv", seed=1)
     assert reasons("grow = 2") == ["Training 2 runs again, because the data changed."]
+
+
+def test_runs_of_an_earlier_version_are_known_by_their_labels(trained, capsys):
+    assert main([*SWEEP, "seed=0,1"]) == 0
+    result = Result.read(trained[0])
+    result.fingerprints.config = result.fingerprints.code = "earlier"
+    result.write(trained[0].rename(trained[0].with_name("seed-0_0123456789")))
+    assert main([*SWEEP, "seed=0,1"]) == 0
+    assert "Training 1 run again, because the code of layerwise changed." in capsys.readouterr().out
+
+
+def test_a_second_sweep_reports_on_the_runs_of_the_first_too(monkeypatch):
+    monkeypatch.setattr("layerwise.report.write_report", write_report)
+    assert main([*SWEEP, "seed=0,1"]) == main([*SWEEP, "seed=2,3"]) == 0
+    assert list(pd.read_csv("outputs/file/runs.csv")["seed"]) == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,11 @@ class Sweep:
 
     axes: list[Axis]
     named: list[str]  # the keys whose values name a run's folder
-    hydra: DictConfig
+    config: DictConfig  # with the `hydra` node, and with the values that are not swept
+
+    @property
+    def hydra(self) -> DictConfig:
+        return self.config.hydra
 
     @property
     def is_search(self) -> bool:
@@ -101,9 +105,10 @@ class Composer:
     def settings(self, request: Request) -> dict[str, Any]:
         config = self.config(request)
         OmegaConf.set_cache(config, self._resolver_cache)  # so that ${now:...} is the same in every run
-        settings = resolved(config, self._files(self._choices(request.overrides))[1].hydra)
+        hydra = self._files(self._choices(request.overrides))[1].hydra
+        settings = resolved(config, hydra)
         self._resolver_cache = OmegaConf.get_cache(config)
-        helpers = helper_keys(config)
+        helpers = helper_keys(config, hydra, request.overrides)
         return {key: value for key, value in settings.items() if key not in helpers}
 
     def show_info(self, request: Request, topic: str) -> None:
@@ -116,36 +121,30 @@ class Composer:
         self._hydra.show_info(topic, "config", self._search_path + lines)
 
     def _sweep(self, given: dict[str, Axis], multirun: bool) -> Sweep:
-        hydra = self._hydra_node(given.values())
-        params = cast(dict[str, Any], OmegaConf.to_container(hydra.sweeper)).get("params") or {}
+        config = self._unswept(given.values())
+        params = resolved(config.hydra.sweeper, config.hydra).get("params") or {}
         declared = self._axes(f"{key}={'null' if values is None else values}" for key, values in dotted(params))
         if misplaced := [key for key, axis in declared.items() if axis.override.is_hydra_override()]:
             raise InputError(f"{misplaced[0]} cannot be swept: take it out of hydra.sweeper.params.")
         axes = declared | given
-        if "data._target_" in axes and "_target_" not in self._unswept_files(given.values())[0].data:
+        if "data._target_" in axes and "_target_" not in self._files(self._choices(_fixed(given.values())))[0].data:
             axes = self._axes(["data=custom"]) | axes
-        sweep = Sweep(list(axes.values()), [key for key in axes if key in declared or axes[key].is_swept], hydra)
-        if hydra.mode == RunMode.RUN and (multirun or declared or sweep.is_search):
-            raise InputError("hydra.mode=RUN contradicts this sweep: leave it out.")
-        if not sweep.is_search and not hydra.sweeper._target_.endswith(".BasicSweeper"):
-            raise InputError(f"{hydra.sweeper._target_} cannot be used here. Choose {SWEEPER} from: basic, optuna.")
-        if not sweep.is_search and (extra := _keys_set(hydra.sweeper) - {"_target_", "params"}):
-            raise InputError(f"hydra.sweeper.{min(extra)} has no effect on a grid. For a search, add {SWEEPER}=optuna.")
-        if sweep.named and not (multirun or declared or sweep.is_search or hydra.mode == RunMode.MULTIRUN):
-            raise InputError(f"{sweep.named[0]} has several values: add -m to sweep them, or write a list as [A,B].")
-        for axis in sweep.axes:
-            for choice in filter(self._chooses_file, axis.values if axis.options and axis.key in sweep.named else []):
-                own = self._hydra_node((given | {axis.key: Axis(choice, axis.options)}).values())
-                if any(own[key] != hydra[key] for key in ("launcher", "sweeper")):
+        sweep = Sweep(list(axes.values()), [key for key in axes if key in declared or axes[key].is_swept], config)
+        _check_sweeper(sweep, asked=multirun or bool(declared) or sweep.is_search)
+        for axis in (axes[key] for key in sweep.named if axes[key].options and self._search_path):
+            for choice in filter(self._chooses_file, axis.values):
+                own = self._unswept((given | {axis.key: Axis(choice, axis.options)}).values()).hydra
+                if any(str(own[key]) != str(sweep.hydra[key]) for key in ("launcher", "sweeper")):
                     raise InputError(f"{choice.input_line} is one value of a sweep, so it cannot set keys of hydra.")
         return sweep
 
-    def _hydra_node(self, axes: Collection[Axis]) -> DictConfig:
-        values = [axis.override for axis in axes if axis.key.startswith("hydra.")]
-        return with_values(self._unswept_files(axes)[1], values, open_nodes=["hydra.sweeper"]).hydra
-
-    def _unswept_files(self, axes: Collection[Axis]) -> tuple[DictConfig, DictConfig]:
-        return self._files(self._choices([axis.override for axis in axes if not axis.is_swept]))
+    def _unswept(self, axes: Collection[Axis]) -> DictConfig:
+        settings, hydra = self._files(self._choices(_fixed(axes)))
+        values = [override for override in _fixed(axes) if not self._chooses_file(override)]
+        # The settings serve interpolations only. Their keys may depend on a swept file, so each run checks them.
+        config = with_values(settings, [o for o in values if not (o.is_hydra_override() or o.is_delete())], [""])
+        config.hydra = with_values(hydra, [o for o in values if o.is_hydra_override()], ["hydra.sweeper"]).hydra
+        return config
 
     def _axes(self, words: Iterable[str]) -> dict[str, Axis]:
         axes = [Axis(override, self._options(override.key_or_group)) for override in map(parse, words)]
@@ -193,8 +192,23 @@ class Composer:
         return config, hydra
 
 
-def _keys_set(node: DictConfig) -> set[str]:
-    return {str(key) for key, value in node.items_ex(resolve=False) if value is not None}
+def _fixed(axes: Iterable[Axis]) -> list[Override]:
+    return [axis.override for axis in axes if not axis.is_swept]
+
+
+def _check_sweeper(sweep: Sweep, asked: bool) -> None:
+    mode, sweeper = sweep.hydra.mode, sweep.hydra.sweeper
+    if asked and mode == RunMode.RUN:
+        raise InputError("hydra.mode=RUN contradicts this sweep: leave it out.")
+    if sweep.named and not (asked or mode == RunMode.MULTIRUN):
+        raise InputError(f"{sweep.named[0]} has several values: add -m to sweep them, or write a list as [A,B].")
+    if sweep.is_search:
+        return
+    if not sweeper._target_.endswith(".BasicSweeper"):
+        raise InputError(f"{sweeper._target_} cannot be used here. Choose {SWEEPER} from: basic, optuna.")
+    for key, value in sweeper.items():
+        if key not in ("_target_", "params") and value is not None:
+            raise InputError(f"hydra.sweeper.{key} has no effect on a grid. For a search, add {SWEEPER}=optuna.")
 
 
 def _check_in_effect(key: str) -> None:

@@ -19,7 +19,8 @@ from hydra.core.config_loader import ConfigLoader
 from hydra.core.plugins import Plugins
 from hydra.experimental.callback import Callback
 from hydra.types import HydraContext
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
+from pydantic import Field
 
 from layerwise.cli.overrides import LAUNCHER, quoted, uninterpolated
 from layerwise.cli.values import resolved
@@ -36,14 +37,20 @@ QUEUE_SECONDS = 10
 Launch = Callable[[list[Run]], None]  # leaves a result or a failure in the folder of each run
 
 
+class _BasicSettings(Schema):
+    target: str = Field(alias="_target_")
+
+
 class _RaySettings(Schema):
     init: dict[str, Any]
     remote: dict[str, Any]
 
 
-def launcher(hydra: DictConfig, loader: ConfigLoader) -> AbstractContextManager[Launch]:
+def launcher(config: DictConfig, loader: ConfigLoader) -> AbstractContextManager[Launch]:
+    hydra = config.hydra
     settings = resolved(hydra.launcher, hydra)
     if hydra.runtime.choices[LAUNCHER] == "basic":
+        _BasicSettings.parse(settings)
         return nullcontext(_train_in_this_process)
     if settings.keys() - {"_target_"} == {"ray"}:
         import_extra("ray", "ray")
@@ -52,7 +59,7 @@ def launcher(hydra: DictConfig, loader: ConfigLoader) -> AbstractContextManager[
         return Pool(PoolSettings.parse(settings))
     if _is_slurm(hydra) and not shutil.which("sbatch"):
         raise InputError("Slurm's sbatch is not on the PATH: run this command on your cluster's login node.")
-    return nullcontext(partial(_train_by_plugin, hydra=hydra, loader=loader))
+    return nullcontext(partial(_train_by_plugin, config=config, loader=loader))
 
 
 def _train_in_this_process(runs: list[Run]) -> None:
@@ -80,20 +87,19 @@ def _train_on_ray(runs: list[Run], settings: _RaySettings) -> None:
                 _blame(getattr(error, "cause", None) or error, [run])
 
 
-def _train_by_plugin(runs: list[Run], hydra: DictConfig, loader: ConfigLoader) -> None:
+def _train_by_plugin(runs: list[Run], config: DictConfig, loader: ConfigLoader) -> None:
     if not (runs := [run for run in runs if not run.finished]):
         return
     directory = str(runs[0].folder.parent.resolve())
-    hydra = copy.deepcopy(hydra)
+    config = copy.deepcopy(config)
+    hydra = config.hydra
     hydra.sweep.dir = uninterpolated(directory)
     hydra.overrides.hydra = []  # a job reads its settings from its run's folder, and needs no others
     jobs = [[f"hydra.sweep.dir={quoted(directory)}", f"+folder={quoted(str(run.folder))}"] for run in runs]
     if _is_slurm(hydra):
         hydra.launcher.name += f"-{uuid.uuid4().hex[:8]}"  # to find this command's jobs by, and no others
     context = HydraContext(loader, Callback())  # type: ignore[arg-type]
-    plugin = Plugins.instance().instantiate_launcher(
-        context, partial(_train_job, Path.cwd()), OmegaConf.create({"hydra": hydra})
-    )
+    plugin = Plugins.instance().instantiate_launcher(context, partial(_train_job, Path.cwd()), config)
     try:
         try:
             with _without_commentary():

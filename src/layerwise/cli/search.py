@@ -26,7 +26,7 @@ from layerwise.common.results import Result
 from layerwise.common.schema import Schema
 from layerwise.config.run import RunConfig
 from layerwise.config.settings import Component
-from layerwise.report.metrics import headline_of, higher_is_better, on_validation, written
+from layerwise.report.metrics import headline_of, higher_is_better, on_validation
 from layerwise.sweep.runs import Run
 
 if TYPE_CHECKING:
@@ -157,7 +157,7 @@ class Search:
         return score, -score if direction == "maximize" else score
 
     def _described(self, score: float) -> str:
-        return f"{self._metric} {written(str(self._metric), score)}"
+        return f"{self._metric} {score:.4g}"
 
 
 def _check(sweep: Sweep, settings: SearchSettings) -> None:

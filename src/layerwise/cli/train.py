@@ -13,6 +13,7 @@ from omegaconf import OmegaConf
 from layerwise.cli.compose import Composer, Request, Sweep
 from layerwise.cli.launchers import Launch, launcher
 from layerwise.cli.search import Search
+from layerwise.cli.values import resolved
 from layerwise.common.errors import InputError
 from layerwise.common.results import FAILURE
 from layerwise.config.run import RunConfig
@@ -38,7 +39,7 @@ def train(args: argparse.Namespace) -> int:
     requests = [] if search else [request for sweep in sweeps for request in sweep.grid()]
     wanted = [(RunConfig.parse(composer.settings(request)), request.swept) for request in requests]
 
-    with _sigterm_as_ctrl_c(), launcher(first.hydra, composer.loader) as launch:
+    with _sigterm_as_ctrl_c(), launcher(first.config, composer.loader) as launch:
         batches = _Batches(launch, announced=search is None)
         try:
             if search:
@@ -92,7 +93,10 @@ def _show(args: argparse.Namespace, composer: Composer, sweep: Sweep, request: R
     if args.info:
         composer.show_info(request, args.info)
     if args.cfg in ("hydra", "all"):
-        shown = {key: OmegaConf.to_container(sweep.hydra[key]) for key in ("launcher", "sweeper")}
+        shown = {
+            key: resolved(sweep.hydra[key], sweep.hydra) if args.resolve else sweep.hydra[key]
+            for key in ("launcher", "sweeper")
+        }
         print(OmegaConf.to_yaml({"hydra": shown}), end="")
     if args.cfg in ("job", "all"):
         print(OmegaConf.to_yaml(composer.settings(request) if args.resolve else composer.config(request)), end="")

@@ -59,10 +59,11 @@ def resolved(config: DictConfig, hydra: DictConfig) -> dict[str, Any]:
         raise InputError(f"{error.full_key}: {cause}") from error
 
 
-def helper_keys(config: DictConfig) -> set[str]:
+def helper_keys(config: DictConfig, hydra: DictConfig, overrides: Sequence[Override]) -> set[str]:
     """The top-level keys that are no settings, but that an interpolation refers to."""
     extra = set(map(str, config)) - RunConfig.model_fields.keys()
-    return extra and extra & set(re.findall(r"\$\{\s*\.*([\w-]+)", str(config)))
+    texts = (str(config), str(hydra), *(str(override.input_line) for override in overrides)) if extra else ()
+    return extra & set(re.findall(r"\$\{\s*\.*([\w-]+)", " ".join(texts)))
 
 
 def _check_key(key: str, composed: DictConfig, open_nodes: list[str]) -> None:

@@ -11,6 +11,7 @@ from layerwise.config.run import RunConfig
 from layerwise.sweep.code import CodeDigests
 
 WITHOUT_EFFECT = {"experiment", "out", "published", "checkpoint_seconds"}
+OUR_CODE = "the code of layerwise"
 
 
 class Fingerprinter:
@@ -36,7 +37,7 @@ def run_id(fingerprints: Fingerprints) -> str:
 
 def changes(before: Fingerprints, now: Fingerprints) -> list[str]:
     """What differs between two runs with the same settings."""
-    names = ("the data", "the code of layerwise", "your own code")
+    names = ("the data", OUR_CODE, "your own code")
     return [name for name, old, new in zip(names, _parts(before), _parts(now), strict=True) if old != new]
 
 

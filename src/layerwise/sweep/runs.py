@@ -16,7 +16,7 @@ from layerwise.common.errors import InputError
 from layerwise.common.files import write_text
 from layerwise.common.results import FAILURE, MODEL, RESULT, VIEWS, Fingerprints, Result, Views, failure_in
 from layerwise.config.run import RunConfig
-from layerwise.sweep.fingerprints import Fingerprinter, changes, run_id
+from layerwise.sweep.fingerprints import OUR_CODE, Fingerprinter, changes, run_id
 
 CONFIG = "config.yaml"
 LOG = "log.txt"
@@ -124,8 +124,8 @@ def _prepare(run: Run, earlier: Callable[[], dict[str, Fingerprints]]) -> Run:
         (run.folder / RESULT).replace(run.folder / SUPERSEDED)
     elif (run.folder / MODEL).exists() and not (run.folder / SUPERSEDED).exists() and run.failure() is None:
         reason = f"{RESULT} is missing"
-    elif before := earlier().get(run.fingerprints.config):
-        reason = " and ".join(changes(before, run.fingerprints)) + " changed" if before != run.fingerprints else None
+    elif changed := _changes_since(earlier(), run):
+        reason = f"{' and '.join(changed)} changed"
     run.folder.mkdir(exist_ok=True)
     run.forget_last_attempt()
     write_text(run.folder / CONFIG, yaml.safe_dump(run.config.plain(), sort_keys=False, allow_unicode=True))
@@ -141,11 +141,19 @@ def _damage(folder: Path) -> str | None:
     return None if is_intact(folder / MODEL) else f"{MODEL} is damaged or missing"
 
 
+def _changes_since(earlier: dict[str, Fingerprints], run: Run) -> list[str]:
+    if before := earlier.get(run.fingerprints.config):
+        return changes(before, run.fingerprints)
+    # Another version of layerwise may have other keys, so its runs are known by their labels.
+    before = earlier.get(run.label)
+    return [OUR_CODE] if before and OUR_CODE in changes(before, run.fingerprints) else []
+
+
 def _finished_versions(folders: list[Path]) -> dict[str, Fingerprints]:
-    """By the fingerprint of their settings, those of the latest finished runs."""
+    """Those of the latest finished runs: by the fingerprint of their settings, and by their labels."""
     versions = {}
     for folder in sorted(folders, key=lambda folder: folder.stat().st_mtime):
         with suppress(FileNotFoundError, InputError):
             fingerprints = Result.read(folder).fingerprints
-            versions[fingerprints.config] = fingerprints
+            versions[fingerprints.config] = versions[folder.name.rpartition("_")[0]] = fingerprints
     return versions
