@@ -99,10 +99,10 @@ def test_unswept_settings_and_unequal_compute_are_named(tmp_path):
         }
         return write_run(tmp_path / f"{method}{chunk}", {"test/sse": 1}, method=method, chunk=chunk, fields=fields)
 
-    fair = [run(method, chunk, False, 4) for method in ("freeze", "rbm") for chunk in range(2)]
+    fair = [run(method, chunk, False, 40) for method in ("freeze", "rbm") for chunk in range(2)]
     assert conclusions(fair)[0].endswith("flatters its score.")
-    assert conclusions([*fair, run("none", 0, True, 2)])[0].endswith(
-        "not swept: protocol.shortcut (false, true). Compute is unequal: a run takes 2.0 to 4.0 seconds. "
+    assert conclusions([*fair, run("none", 0, True, 20)])[0].endswith(
+        "not swept: protocol.shortcut (false, true). Compute is unequal: a run takes 20.0 to 40.0 seconds. "
         "Set budget=equal to compare the methods on one budget."
     )
 

@@ -8,7 +8,7 @@ from layerwise.report.statistics import confidence_interval
 from layerwise.report.study import REPLICATES, Condition, FinishedRun, flattened, split_by, with_collapses
 
 MOST_NAMED = 3
-UNEQUAL_RATIO = {EVALUATIONS: 1.1, SECONDS: 1.5}  # timings vary by chance
+TOLERANCES = {EVALUATIONS: (1.1, 0), SECONDS: (1.5, 2)}  # a ratio, and the seconds of a worker's warm-up
 PHASE_OF_RECIPE = {"rbm": "pretrain", "gaussian_rbm": "pretrain"} | {
     phase: phase for phase in ("pretrain", "finetune", "softmax", "classifier")
 }
@@ -105,9 +105,9 @@ def _confounds(comparison: Comparison, group: list[Condition]) -> list[str]:
         names = [f"{key} ({', '.join(_first_few(values))})" for key, values in settings.items()]
         sentences.append(f"The conditions also differ in settings that were not swept: {'; '.join(_first_few(names))}.")
     ranges = []
-    for cost, ratio in UNEQUAL_RATIO.items():
+    for cost, (ratio, slack) in TOLERANCES.items():
         means = [condition.mean(cost) for condition in group]
-        if max(means) > ratio * min(means):
+        if max(means) > ratio * min(means) + slack:
             low, high = (format_value(cost, end(means)) for end in (min, max))
             ranges.append(f"{low} to {high} {cost.replace('_', ' ')}")
     if ranges:
