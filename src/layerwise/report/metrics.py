@@ -142,6 +142,3 @@ def format_value(metric: str, value: float, *, like: float = 0) -> str:
     if not 1e-3 <= size < 1e6:
         return f"{value:.2e}"
     return f"{value:.{max(2, 2 - math.floor(math.log10(size)))}f}"
-
-
-written = format_value
