@@ -96,6 +96,11 @@ def test_channels_without_positions_get_bars(drawn):
     assert [bar.get_width() for bar in figure.axes[0].patches] == [4, 7]
 
 
+def test_colour_images_stay_in_colour():
+    sheet = image_sheet({"input": np.array([[1.0, 0, 0] * 4])}, (2, 2, 3))
+    assert (56 * 56, (255, 0, 0)) in sheet.getcolors()
+
+
 def test_a_sheet_has_one_grey_scale():
     sheet = image_sheet({"input": np.array([[0.0] * 4, [1.0] * 4]), "output": np.full((2, 4), 0.4)}, (2, 2))
     assert sheet.histogram()[102] == pytest.approx(2 * 56 * 56, abs=20)  # the captions add a few grey pixels

@@ -1,4 +1,4 @@
-"""Sheets of small grey images: reconstructions, filters and the decoded plane."""
+"""Sheets of small images: reconstructions, filters and the decoded plane. A colour image has its channels last."""
 
 import math
 
@@ -11,22 +11,21 @@ TILE = 56  # small images are enlarged by a whole factor, to about this many pix
 GAP = 2
 MARGIN = 10
 FONT_SIZE = 15
-WHITE = 255
 
 
-def image_sheet(rows: dict[str, np.ndarray], image_shape: tuple[int, int]) -> Image.Image:
-    """A captioned strip for each entry's flat images, all on one grey scale."""
+def image_sheet(rows: dict[str, np.ndarray], image_shape: tuple[int, ...]) -> Image.Image:
+    """A captioned strip for each entry's flat images, all on one scale."""
     low, high = min(images.min() for images in rows.values()), max(images.max() for images in rows.values())
     return captioned(
-        [{caption: _tiled(_grey(images, low, high), image_shape, len(images))} for caption, images in rows.items()]
+        [{caption: _tiled(_levels(images, low, high), image_shape, len(images))} for caption, images in rows.items()]
     )
 
 
-def image_grid(images: np.ndarray, image_shape: tuple[int, int], *, each_own_scale: bool) -> Image.Image:
+def image_grid(images: np.ndarray, image_shape: tuple[int, ...], *, each_own_scale: bool) -> Image.Image:
     """Flat images in a square, row by row."""
     axis = 1 if each_own_scale else None
-    grey = _grey(images, images.min(axis, keepdims=True), images.max(axis, keepdims=True))
-    return _tiled(grey, image_shape, math.ceil(math.sqrt(len(images))))
+    levels = _levels(images, images.min(axis, keepdims=True), images.max(axis, keepdims=True))
+    return _tiled(levels, image_shape, math.ceil(math.sqrt(len(images))))
 
 
 def captioned(rows: list[dict[str, Image.Image]]) -> Image.Image:
@@ -39,24 +38,26 @@ def captioned(rows: list[dict[str, Image.Image]]) -> Image.Image:
         for caption, picture in row.items()
     )
     heights = [caption_height + max(picture.height for picture in row.values()) + MARGIN for row in rows]
-    sheet = Image.new("L", (MARGIN + column * max(map(len, rows)), MARGIN + sum(heights)), WHITE)
+    mode = "L" if all(picture.mode == "L" for row in rows for picture in row.values()) else "RGB"
+    sheet = Image.new(mode, (MARGIN + column * max(map(len, rows)), MARGIN + sum(heights)), "white")
     top = MARGIN
     for row, height in zip(rows, heights, strict=True):
         for index, (caption, picture) in enumerate(row.items()):
-            ImageDraw.Draw(sheet).text((MARGIN + index * column, top), one_line(caption), fill=0, font=font)
+            ImageDraw.Draw(sheet).text((MARGIN + index * column, top), one_line(caption), fill="black", font=font)
             sheet.paste(picture, (MARGIN + index * column, top + caption_height))
         top += height
     return sheet
 
 
-def _grey(images: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    return np.rint(WHITE * (images - low).astype(float) / np.where(high > low, high - low, 1)).astype(np.uint8)
+def _levels(images: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    return np.rint(255 * (images - low).astype(float) / np.where(high > low, high - low, 1)).astype(np.uint8)
 
 
-def _tiled(grey: np.ndarray, image_shape: tuple[int, int], columns: int) -> Image.Image:
-    zoom = max(1, TILE // max(image_shape))
-    height, width = (side * zoom + GAP for side in image_shape)
-    grid = Image.new("L", (columns * width - GAP, math.ceil(len(grey) / columns) * height - GAP), WHITE)
-    for index, image in enumerate(grey.reshape(-1, *image_shape).repeat(zoom, 1).repeat(zoom, 2)):
+def _tiled(levels: np.ndarray, image_shape: tuple[int, ...], columns: int) -> Image.Image:
+    zoom = max(1, TILE // max(image_shape[:2]))
+    height, width = (side * zoom + GAP for side in image_shape[:2])
+    mode, shape = ("RGB", image_shape) if image_shape[2:] == (3,) else ("L", image_shape[:2])
+    grid = Image.new(mode, (columns * width - GAP, math.ceil(len(levels) / columns) * height - GAP), "white")
+    for index, image in enumerate(levels.reshape(-1, *shape).repeat(zoom, 1).repeat(zoom, 2)):
         grid.paste(Image.fromarray(image), (index % columns * width, index // columns * height))
     return grid

@@ -101,4 +101,4 @@ def _join_sheets(study: Study, directory: Path) -> Pictures:
 
 def _picture(path: Path) -> Image.Image:
     with Image.open(path) as picture:
-        return picture.convert("L")
+        return picture.copy()
