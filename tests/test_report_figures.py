@@ -96,8 +96,9 @@ def test_channels_without_positions_get_bars(drawn):
     assert [bar.get_width() for bar in figure.axes[0].patches] == [4, 7]
 
 
-def test_colour_images_stay_in_colour():
-    sheet = image_sheet({"input": np.array([[1.0, 0, 0] * 4])}, (2, 2, 3))
+@pytest.mark.parametrize("red", [[1.0, 0, 0], [1.0, 0, 0, 1]])
+def test_colour_images_stay_in_colour(red):
+    sheet = image_sheet({"input": np.array([red * 4])}, (2, 2, len(red)))
     assert (56 * 56, (255, 0, 0)) in sheet.getcolors()
 
 

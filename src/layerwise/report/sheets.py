@@ -56,7 +56,7 @@ def _levels(images: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray
 def _tiled(levels: np.ndarray, image_shape: tuple[int, ...], columns: int) -> Image.Image:
     zoom = max(1, TILE // max(image_shape[:2]))
     height, width = (side * zoom + GAP for side in image_shape[:2])
-    mode, shape = ("RGB", image_shape) if image_shape[2:] == (3,) else ("L", image_shape[:2])
+    mode, shape = ("RGB", image_shape) if image_shape[2:] > (1,) else ("L", image_shape[:2])
     grid = Image.new(mode, (columns * width - GAP, math.ceil(len(levels) / columns) * height - GAP), "white")
     for index, image in enumerate(levels.reshape(-1, *shape).repeat(zoom, 1).repeat(zoom, 2)):
         grid.paste(Image.fromarray(image), (index % columns * width, index // columns * height))
