@@ -10,7 +10,7 @@ from layerwise import CentroidClassifier, CentroidEncoder
 from layerwise.config.settings import Neighborhood
 from layerwise.data.table import Table
 from layerwise.evaluation.ranking import feature_shares
-from layerwise.training.neighborhoods import local_centroids
+from layerwise.targets.neighborhood import local_centroids
 
 
 def knn_error(encoder, values, labels, told=None):
@@ -104,7 +104,7 @@ def test_every_route_to_a_classifier_classifies(digits, options):
 
 def test_the_ranking_recovers_planted_features_among_thousands():
     training = trained(table_of(*planted(90, 3000)), target="centroid", network__hidden=None, effort=1)
-    shares = feature_shares(training.problem)
+    shares = feature_shares(training)
     assert sorted(shares.topk(12).indices.tolist()) == list(range(12))
     assert shares.sum().item() == pytest.approx(1)
 

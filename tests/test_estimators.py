@@ -94,7 +94,7 @@ def test_damaged_and_foreign_files_are_refused(iris, tmp_path):
     whole = (tmp_path / "whole").read_bytes()
     (tmp_path / "cut").write_bytes(whole[:-9])
     (tmp_path / "flipped").write_bytes(whole[:-2] + bytes([whole[-2] ^ 1]) + whole[-1:])
-    (tmp_path / "later").write_bytes(whole.replace(b'format\\":1', b'format\\":9'))
+    (tmp_path / "later").write_bytes(whole.replace(b'format\\":2', b'format\\":9'))
     torch.save(torch.nn.Linear(2, 2), tmp_path / "pickled")
     save_file({"weight": torch.ones(2)}, tmp_path / "foreign")
     for name in "cut", "flipped", "later", "pickled", "foreign":

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 import torch
 from sklearn.decomposition import PCA
-from training_samples import begun, same_weights, sse, stages_of, table_of, trained
+from training_samples import begun, same_weights, settings_of, sse, stages_of, table_of, trained
 
 from layerwise.common.errors import DivergedError, InputError
 from layerwise.common.paths import CONF
+from layerwise.training.setup import Setup
 
-METHODS = sorted(file.stem for file in (CONF / "pretrain").glob("*.yaml"))
+METHODS = sorted(file.stem for file in (CONF / "pretrain").glob("*.yaml") if file.stem != "supervised")
 ALL = torch.arange(300)
 
 
@@ -15,7 +16,7 @@ def weights_around_stages(table, **overrides):
     """Each stage's name, and the names of the tensors that it changed."""
     before = {}
     training = trained(
-        table, watchers=[lambda _, stage: before.setdefault(stage.record.name, stage.model.weights())], **overrides
+        table, watch=lambda stage: before.setdefault(stage.record.name, stage.model.weights()), **overrides
     )
     after = [*list(before.values())[1:], training.model.weights()]
     return {
@@ -70,7 +71,7 @@ def test_each_method_reconstructs_what_it_should(digits, method):
 @pytest.mark.parametrize("depth", [1, 2])
 def test_denoising_corrupts_afresh_and_keeps_its_targets_clean(digits, depth):
     stage = begun(stages_of(digits, pretrain="denoising", protocol="toolbox")[depth - 1])
-    clean, first, second = stage.feed[ALL], stage.draw(ALL), stage.draw(ALL)
+    clean, first, second = stage.inputs["training"][ALL], stage.draw(ALL), stage.draw(ALL)
     assert torch.equal(first.targets, clean)
     assert ((first.inputs == clean) | (first.inputs == 0)).all()
     assert (first.inputs == 0)[clean != 0].float().mean().item() == pytest.approx(0.5, abs=0.03)
@@ -113,9 +114,30 @@ def test_every_method_starts_from_the_same_weights(digits):
     assert all(same_weights(first, other) for other in others)
 
 
+@pytest.mark.parametrize("target", ["input", "centroid"])
+def test_neither_the_method_nor_the_effort_changes_another_setting(digits, target):
+    table = table_of(50 * digits.values, digits.labels)
+    resolved = [
+        Setup.of(settings_of(target=target, network__hidden=None, **changed), table, None, torch.device("cpu")).settings
+        for changed in [*({"pretrain": method} for method in METHODS), {"effort": 0.01}, {"effort": 1000}]
+    ]
+    assert all(
+        (each.protocol, each.network.hidden) == (resolved[0].protocol, resolved[0].network.hidden) for each in resolved
+    )
+
+
+@pytest.mark.parametrize("method", ["freeze", "rbm_grow"])
+def test_an_equal_budget_costs_what_no_pretraining_does(digits, method):
+    def cost(**overrides):
+        return sum(stage.operations for stage in stages_of(digits, effort=3, **overrides))
+
+    assert cost(pretrain=method) > 1.05 * cost()
+    assert cost(pretrain=method, budget="equal") == pytest.approx(cost(), rel=0.01)
+
+
 def test_the_frozen_cache_changes_nothing(digits, monkeypatch):
     cached = trained(digits, pretrain="freeze", effort=1).snapshots["pretrain"]
-    monkeypatch.setattr("layerwise.stages.feed.Feed._fits", lambda *_: False)
+    monkeypatch.setattr("layerwise.stages.inputs.Inputs._fits", lambda *_: False)
     torch.testing.assert_close(
         trained(digits, pretrain="freeze", effort=1).snapshots["pretrain"], cached, atol=1e-4, rtol=0
     )
@@ -172,7 +194,6 @@ def test_a_diverging_stage_fails_by_name(digits):
     [
         ({"protocol__loss": "cross_entropy"}, r"cross_entropy.*\[0, 1\].* 0 to 16"),
         ({"protocol": "toolbox", "pretrain": "rbm"}, r"sigmoid.*binary units.*\[0, 1\]"),
-        ({"pretrain": "rbm", "protocol__activation": "relu"}, "pretrain=rbm needs sigmoid"),
         ({"pretrain": "freez"}, "freez is unknown. Choose from: denoising, freeze"),
         (
             {"pretrain": "denoising", "pretrain__corruption": "salt"},
@@ -189,6 +210,5 @@ def test_a_diverging_stage_fails_by_name(digits):
     ],
 )
 def test_bad_settings_are_refused_by_name_before_training(digits, overrides, message):
-    overrides = {key.replace("___", "._"): value for key, value in overrides.items()}
     with pytest.raises(InputError, match=message):
-        trained(table_of(digits.values * 16), watchers=[lambda *_: pytest.fail("training began")], **overrides)
+        trained(table_of(digits.values * 16), watch=lambda _: pytest.fail("training began"), **overrides)

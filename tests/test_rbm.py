@@ -20,9 +20,9 @@ def random_rbm(scale, **units):
 def free_energy(rbm, visible):
     """-log Σ_h exp(-E(v, h)), up to a constant where the hidden units are Gaussian."""
     inputs = rbm.hidden_input(visible)
-    hidden_terms = inputs.square() / 2 if rbm.gaussian_hidden else torch.nn.functional.softplus(inputs)
+    hidden_terms = inputs.square() / 2 if rbm.hidden_units == "linear" else torch.nn.functional.softplus(inputs)
     energy = (inputs - rbm.hidden_bias) @ rbm.hidden_offset - visible @ rbm.visible_bias - hidden_terms.sum(1)
-    return energy + visible.square().sum(1) / 2 if rbm.gaussian_visible else energy
+    return energy + visible.square().sum(1) / 2 if rbm.visible_units == "linear" else energy
 
 
 def test_free_energy_is_exact():
@@ -32,9 +32,9 @@ def test_free_energy_is_exact():
     torch.testing.assert_close(free_energy(rbm, VISIBLE), -(-energies).logsumexp(1))
 
 
-@pytest.mark.parametrize(("gaussian_visible", "gaussian_hidden"), list(product([False, True], repeat=2)))
-def test_contrast_is_the_gradient_of_the_free_energy(gaussian_visible, gaussian_hidden):
-    rbm = random_rbm(0.5, gaussian_visible=gaussian_visible, gaussian_hidden=gaussian_hidden)
+@pytest.mark.parametrize(("visible_units", "hidden_units"), list(product(["sigmoid", "linear"], repeat=2)))
+def test_contrast_is_the_gradient_of_the_free_energy(visible_units, hidden_units):
+    rbm = random_rbm(0.5, visible_units=visible_units, hidden_units=hidden_units)
     data, fantasy = VISIBLE[:20], VISIBLE[30:50]
     expected = torch.autograd.grad((free_energy(rbm, data) - free_energy(rbm, fantasy)).mean(), list(rbm.parameters()))
     rbm.contrast(*[(rows, rbm.hidden_means(rows).detach()) for rows in (data, fantasy)])
@@ -75,7 +75,7 @@ def test_an_unrolled_pair_computes_the_rbms_pass(digits, protocol, scale, depth)
     with torch.no_grad():
         stage.rbm.hidden_bias.add_(0.3)
         stage.unroll()
-        inputs = stage.feed[slice(50)]
+        inputs = stage.inputs["training"][slice(50)]
         outputs = stage.decoder(stage.encoder(inputs))
         if depth == 1:
             outputs = stage.model.inputs(stage.model.outputs.restore(outputs))

@@ -80,8 +80,8 @@ def test_a_small_table_is_cross_validated_and_drawn_on_held_out_rows(classifier)
     )
     assert "sample" not in result.ranking
     views = Views.model_validate_json((folder / "views.json").read_text())
-    assert len({name for view in views.models for name in view.held_out.ids}) == 178
-    assert all(not set(view.train.ids) & set(view.held_out.ids) for view in views.models)
+    assert len({name for view in views.models[1:] for name in view.held_out.ids}) == 178
+    assert all(not set(view.train.ids) & set(view.held_out.ids) for view in views.models[1:])
     assert [view.title for view in views.baselines] == ["PCA", "autoencoder"]
 
 
@@ -107,7 +107,7 @@ def test_apply_matches_columns_by_name_and_repeats_the_preprocessing(classifier,
     frame.drop(columns="kind").iloc[::-1, ::-1].to_csv(tmp_path / "new.csv", index=False)
     assert main(["apply", str(classifier[0]), str(tmp_path / "new.csv"), "-o", str(tmp_path / "out.csv")]) == 0
     out = pd.read_csv(tmp_path / "out.csv", dtype={"id": str}, keep_default_na=False).iloc[::-1]
-    model, values = load(classifier[0]), np.log2(1 + frame.iloc[:, 1:-1])
+    model, values = load(classifier[0]), frame.iloc[:, 1:-1]
     assert out.columns.tolist() == ["id", "code_1", "code_2", "label", "probability"]
     assert out["id"].tolist() == frame["sample"].tolist()
     np.testing.assert_allclose(out[["code_1", "code_2"]], model.transform(values), atol=1e-4)
@@ -137,10 +137,10 @@ def test_onnx_takes_the_files_own_units(classifier, wine, tmp_path):
     assert main(["export", str(classifier[0]), "-o", str(tmp_path / "model.onnx")]) == 0
     session, values = onnxruntime.InferenceSession(tmp_path / "model.onnx"), wine[1].iloc[:, 1:-1]
     codes, decoded, probabilities = session.run(None, {"rows": values.to_numpy(np.float32)})
-    model, logged = load(classifier[0]), np.log2(1 + values)
-    np.testing.assert_allclose(codes, model.transform(logged), atol=1e-3)
-    np.testing.assert_allclose(decoded, model.inverse_transform(codes), atol=1e-3)
-    np.testing.assert_allclose(probabilities, model.predict_proba(logged), atol=1e-3)
+    model = load(classifier[0])
+    np.testing.assert_allclose(codes, model.transform(values), atol=1e-3)
+    np.testing.assert_allclose(decoded, model.inverse_transform(codes), rtol=1e-3)
+    np.testing.assert_allclose(probabilities, model.predict_proba(values), atol=1e-3)
     assert json.loads(session.get_modelmeta().custom_metadata_map["features"]) == values.columns.tolist()
 
 
@@ -153,11 +153,10 @@ def test_an_autoencoders_folder(autoencoder):
     assert not result.collapsed
     assert not (folder / "checkpoints").exists()
     events = EventAccumulator(str(folder)).Reload()
-    for number, stage in enumerate(result.stages, 1):
-        shown = [event.value for event in events.Scalars(f"stage_{number:02}_{stage.name}/loss")]
+    for stage in result.stages:
+        shown = [event.value for event in events.Scalars(f"{stage.name}/loss")]
         assert shown == pytest.approx(stage.history["loss"])
     assert {"reconstructions", "filters", "decoded_plane", "embedding"} <= set(events.Tags()["images"])
-    assert "_hparams_/session_start_info" in events.PluginTagToContent("hparams")
     assert "held_out" in (folder / "projector_config.pbtxt").read_text()
 
 
@@ -205,7 +204,7 @@ def test_a_loaded_run_takes_new_parameters(classifier, wine):
     changed = clone(load(classifier[0])).set_params(pretrain="stacked", protocol="thesis", effort=0.002)
     changed.fit(wine[1].iloc[:, 1:-1], wine[1]["kind"])
     assert changed.stages_[0].name == "pretrain_1"
-    assert changed.model_.card.architecture.activation == "tanh"
+    assert changed.model_.info.architecture.activation == "tanh"
 
 
 def test_apply_takes_reading_settings_and_refuses_what_it_cannot_write(classifier, wine, tmp_path, capsys):

@@ -1,13 +1,16 @@
 """Seeds, restarts, interruptions and devices."""
 
+import itertools
 import os
 import signal
+from types import SimpleNamespace
 
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from training_samples import begun, same_weights, sse, stages_of, trained
 
+from layerwise.common.errors import InputError
 from layerwise.training.checkpoint import Checkpoint
 
 RECIPES = {
@@ -36,11 +39,8 @@ def test_restarts_keep_the_lowest_training_error(digits):
         once, thrice = (sse(trained(digits, seed=seed, restarts=restarts).model, digits) for restarts in (1, 3))
         gains.append(once - thrice)
     assert min(gains) >= 0 < max(gains)
-    assert [record.name.startswith("discarded") for record in trained(digits, restarts=3).records] == [
-        True,
-        True,
-        False,
-    ]
+    training = trained(digits, restarts=3)
+    assert (len(training.records), len(training.discarded)) == (1, 2)
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -49,13 +49,13 @@ def test_a_run_interrupted_again_and_again_ends_as_an_unbroken_one(digits, tmp_p
 
     def interrupt(*_):
         calls.append(None)
-        if len(calls) % 5 == 0:
+        if len(calls) % 15 == 0:
             raise KeyboardInterrupt
 
     while True:
         attempts += 1
         try:
-            resumed = trained(digits, watchers=[interrupt], checkpoint=Checkpoint(tmp_path, seconds=0), **RECIPES[name])
+            resumed = trained(digits, watch=interrupt, checkpoint=Checkpoint.every(0, tmp_path), **RECIPES[name])
             break
         except KeyboardInterrupt:
             assert attempts < 100
@@ -68,20 +68,63 @@ def test_a_run_interrupted_again_and_again_ends_as_an_unbroken_one(digits, tmp_p
 
 
 def test_sigterm_saves_a_checkpoint_and_is_no_success(digits, tmp_path):
-    def terminate(_, stage):
-        if stage.rounds_done == 1:
+    def terminate(stage):
+        if stage.steps_done:
             os.kill(os.getpid(), signal.SIGTERM)
 
     with pytest.raises(SystemExit) as stop:
-        trained(digits, watchers=[terminate], checkpoint=Checkpoint(tmp_path, seconds=3600), effort=1)
+        trained(digits, watch=terminate, checkpoint=Checkpoint.every(3600, tmp_path), effort=1)
     assert stop.value.code == 143
     assert (tmp_path / "0.pt").exists()
+
+
+def test_short_trainings_share_a_clock_and_are_not_repeated(digits, tmp_path, monkeypatch):
+    ticks, stages = itertools.count(), set()
+    monkeypatch.setattr("layerwise.training.checkpoint.time", SimpleNamespace(monotonic=lambda: next(ticks)))
+
+    def interrupt_the_fourth(stage):
+        stages.add(stage)
+        if len(stages) == 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):  # one restart takes about 28 ticks
+        trained(digits, watch=interrupt_the_fourth, checkpoint=Checkpoint.every(70, tmp_path), restarts=4)
+    stages.clear()
+    resumed = trained(digits, watch=stages.add, checkpoint=Checkpoint.every(70, tmp_path), restarts=4)
+    assert len(stages) == 2
+    assert same_weights(resumed.model.weights(), trained(digits, restarts=4).model.weights())
+
+
+@pytest.mark.parametrize("harm", ["cut", "flipped", "from a GPU"])
+def test_a_checkpoint_that_is_of_no_use_is_passed_over(digits, tmp_path, harm):
+    whole, path = trained(digits, checkpoint=Checkpoint.every(0, tmp_path)).model.weights(), tmp_path / "0.pt"
+    content, weight = path.read_bytes(), whole["network.encoders.0.weight"].numpy().tobytes()
+    if harm == "from a GPU":
+        torch.save(torch.load(path) | {"device": "cuda", "weights": {}}, path)
+    else:
+        path.write_bytes(content[:999] if harm == "cut" else content.replace(weight, weight[::-1]))
+    assert same_weights(trained(digits, checkpoint=Checkpoint.every(0, tmp_path)).model.weights(), whole)
+
+
+def test_a_users_tf32_is_kept_out_of_a_fit_and_put_back(digits):
+    matmul, seen = torch.backends.cuda.matmul, set()
+    before, matmul.fp32_precision = matmul.fp32_precision, "tf32"
+    trained(digits, watch=lambda _: seen.add((matmul.fp32_precision, torch.get_float32_matmul_precision())))
+    after, matmul.fp32_precision = matmul.fp32_precision, before
+    assert (seen, after) == ({("ieee", "highest")}, "tf32")
+
+
+def test_a_gpu_that_torch_cannot_use_is_never_passed_over(digits, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(InputError, match="driver"):
+        trained(digits, device="auto")
 
 
 def test_a_small_network_trains_on_one_thread_and_gives_the_others_back(digits):
     before, seen = torch.get_num_threads(), set()
     torch.set_num_threads(2)
-    trained(digits, watchers=[lambda _, stage: stage.rounds_done and seen.add(torch.get_num_threads())])
+    trained(digits, watch=lambda _: seen.add(torch.get_num_threads()))
     after = torch.get_num_threads()
     torch.set_num_threads(before)
     assert (seen, after) == ({1}, 2)
@@ -127,7 +170,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 @pytest.mark.parametrize("name", RECIPES)
 def test_graphs_compute_what_eager_steps_do(digits, monkeypatch, name):
     replayed = trained(digits, device="cuda", **RECIPES[name]).records[-1].history["loss"]
-    monkeypatch.setattr("layerwise.stages.base.can_replay", lambda _: False)
+    monkeypatch.setattr("layerwise.stages.loop.can_replay", lambda _: False)
     assert replayed == pytest.approx(
         trained(digits, device="cuda", **RECIPES[name]).records[-1].history["loss"], rel=0.02
     )

@@ -2,30 +2,43 @@
 
 import numpy as np
 import torch
+from lightning import Callback
 
-from layerwise.config.presets import compose
+from layerwise.config.compose import compose
 from layerwise.data.table import Table
-from layerwise.training.fit import train
-from layerwise.training.plan import plan
-from layerwise.training.pose import pose
-from layerwise.training.start import initialise
+from layerwise.training.fit import prepare, train
+from layerwise.training.setup import Setup
+from layerwise.training.trainer import Hooks, StageTrainer
 
 SMALL = {"network.hidden": [24, 12], "network.bottleneck": 4, "effort": 0.1, "device": "cpu"}
 
 
+class Watch(Callback):
+    """Calls a function with the stage, before it trains and after each `training_step`."""
+
+    def __init__(self, function):
+        self.function = function
+
+    def on_train_start(self, trainer, stage):
+        self.function(stage)
+
+    def on_train_batch_end(self, trainer, stage, *_):
+        self.function(stage)
+
+
 def settings_of(**overrides):
     """A double underscore stands for a dot."""
-    return compose(SMALL | {key.replace("__", "."): value for key, value in overrides.items()})
+    return compose(SMALL | {key.replace("___", "._").replace("__", "."): value for key, value in overrides.items()})
 
 
-def trained(table, validation=None, watchers=(), checkpoint=None, **overrides):
-    return train(settings_of(**overrides), table, validation, watchers, checkpoint)
+def trained(table, validation=None, watch=None, checkpoint=None, hooks=(), **overrides):
+    hooks = Hooks(callbacks=hooks, monitors=[Watch(watch)] if watch else [])
+    return train(settings_of(**overrides), table, validation, hooks, checkpoint)
 
 
 def stages_of(table, **overrides):
-    problem = pose(settings_of(**overrides), table, None, torch.device("cpu"))
-    initialise(problem, np.random.SeedSequence(0))
-    return plan(problem)
+    settings = settings_of(**overrides)
+    return prepare(Setup.of(settings, table, None, torch.device("cpu")), StageTrainer(settings.trainer, Hooks())).stages
 
 
 def begun(stage):
@@ -38,7 +51,7 @@ def table_of(values, labels=None, groups=None):
 
 
 def sse(model, table):
-    return model.rows(table.values).map(model.row_errors).mean().item()
+    return model.map(model.row_errors, table.values).mean()
 
 
 def same_weights(first, second):

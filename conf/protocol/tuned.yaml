@@ -1,4 +1,4 @@
-# Our best. layerwise/tuning/defaults.py decides each null from the data; see docs/methods.md.
+# Our best. Each null is decided from the training rows; see docs/methods.md.
 name: tuned
 init: fan_in_normal
 informed_start: true
@@ -8,7 +8,7 @@ anchors: null
 label_smoothing: 0.05
 finetune: &recipe
   optimizer: {_target_: torch.optim.AdamW, lr: null, weight_decay: null, betas: null}
-  schedule: linear
+  schedule: null
   blend: null
   splice: null
   noise: null

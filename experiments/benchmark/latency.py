@@ -18,10 +18,10 @@ import torch
 
 from experiments.benchmark.timing import header, matrix_rate, row, seconds, timed
 from layerwise import CentroidEncoder, DeepAutoencoder, cli, load
-from layerwise.config.presets import compose
+from layerwise.config.compose import compose
 from layerwise.data.file import File
 from layerwise.data.mnist import Mnist
-from layerwise.training.neighborhoods import local_centroids
+from layerwise.targets.neighborhood import local_centroids
 
 COMMAND = Path(sys.executable).with_name("layerwise")
 ON_A_TABLE = ["train", "data=file", "data.label=kind", "target=centroid"]

@@ -1,24 +1,32 @@
 """scikit-learn estimators, on the same training loop and defaults as the command line."""
 
+import copy
 import numbers
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+from torch import Tensor, nn
 
 from layerwise.common.errors import InputError
 from layerwise.common.imports import uncollected
 from layerwise.config.parameters import KEYS, plain
-from layerwise.data.table import Matrix, Table
-from layerwise.nn.model import Model
+from layerwise.config.settings import Settings
+from layerwise.data.splitting import set_aside
+from layerwise.data.table import Matrix, Table, compact
+from layerwise.nn.model import Decoder, Model
 from layerwise.nn.refine import refined_codes
+from layerwise.nn.rows import Rows
+from layerwise.nn.storage import load_model, save_model
 
-AS_ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float32}
+AS_ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float32, np.float64], "ensure_all_finite": "allow-nan"}
+NOT_STORED = ("callbacks", "logger")
 
 
 class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -27,22 +35,82 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     _fixed: ClassVar[dict[str, Any]]
     model_: Model
     random_state: Any
-    image_shape: tuple[int, int] | None
+    image_shape: tuple[int, ...] | None
+    validation: float | None
+    warm_start: bool
+    callbacks: list[Any] | None
+    logger: Any
     overrides: dict[str, Any] | None
     verbose: bool
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        with uncollected():
-            from layerwise.config.presets import compose
-            from layerwise.training.fit import train
-            from layerwise.training.pace import Pace, printing
+    def _remember(self, arguments: dict[str, Any]) -> None:
+        for name in self._get_param_names():
+            setattr(self, name, arguments[name])
 
-        given = {
-            KEYS[name]: plain(value) for name, value in self.get_params().items() if name in KEYS and value is not None
-        }
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Rows of one of `groups` stay together wherever rows are held out."""
+        before = vars(self).copy()
+        try:
+            self._fit(X, y, groups)
+        except BaseException:  # a fit that fails leaves the estimator as it was
+            self.__dict__ = before
+            raise
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        return self._map(Model.encode, X)
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """Decode: to rows like the training data for an autoencoder, and to centroids for a centroid-encoder."""
+        check_is_fitted(self)
+        codes, decoder = check_array(X, dtype=np.float32), Decoder(self.model_)
+        if codes.shape[1] != self._n_features_out:
+            raise InputError(f"This model's codes have {self._n_features_out} columns, not {codes.shape[1]}.")
+        return Rows(codes, self.model_.device).map(decoder).numpy()
+
+    def encoder(self) -> nn.Module:
+        """A copy of the model as a torch module, which gives what `transform` does."""
+        check_is_fitted(self)
+        return copy.deepcopy(self.model_)
+
+    def decoder(self) -> nn.Module:
+        """A copy of the model as a torch module, which gives what `inverse_transform` does."""
+        check_is_fitted(self)
+        return Decoder(copy.deepcopy(self.model_))
+
+    def save(self, path: str | Path) -> None:
+        """Write one safetensors file, which `load`, `layerwise apply` and `layerwise export` open."""
+        check_is_fitted(self)
+        parameters = self.get_params(deep=False)
+        self.model_.info.parameters = {name: plain(parameters[name]) for name in parameters if name not in NOT_STORED}
+        save_model(self.model_, Path(path))
+
+    def _fit(self, X: Any, y: Any, groups: Any) -> None:
+        with uncollected():
+            from layerwise.config.compose import compose
+            from layerwise.training.fit import train
+            from layerwise.training.progress import ProgressEstimate, printing
+            from layerwise.training.trainer import Hooks
+
+        parameters = self.get_params(deep=False)
+        given = {KEYS[name]: plain(parameters[name]) for name in KEYS if parameters.get(name) is not None}
         settings = compose(self._fixed | given | {"seed": self._seed()} | (self.overrides or {}))
-        if settings.target != "neighborhood" and given.keys() & {KEYS["n_neighbors"], KEYS["radius"]}:
+        if settings.target.name != "neighborhood" and given.keys() & {KEYS["n_neighbors"], KEYS["radius"]}:
             raise InputError("n_neighbors and radius need target='neighborhood'.")
+        table, validation = self._table(X, y, groups, settings), None
+        if self.validation:
+            table, validation = map(table.take, set_aside(table, self.validation, settings.seed))
+        hooks = Hooks(
+            callbacks=self.callbacks or (),
+            loggers=self.logger if isinstance(self.logger, list) else [self.logger] * bool(self.logger),
+            monitors=[ProgressEstimate(printing(), 1, settings.restarts)] * bool(self.verbose),
+        )
+        source = getattr(self, "model_", None) if self.warm_start else None
+        training = train(settings, table, validation, hooks, source=source)
+        self.model_, self.stages_ = training.model, training.records
+        self.model_.info.features = table.features or None
+
+    def _table(self, X: Any, y: Any, groups: Any, settings: Settings) -> Table:
         if settings.supervised:
             X, y = validate_data(self, X, y, **AS_ROWS)
             if y.dtype.kind in "mM" or (y.dtype == object and len(set(map(type, y))) > 1):
@@ -52,44 +120,30 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             self.classes_ = np.unique(y)
         else:
             X, y = validate_data(self, X, **AS_ROWS), None
-        if self.image_shape and (len(self.image_shape) != 2 or np.prod(self.image_shape) != X.shape[1]):
+        check_consistent_length(X, groups)
+        shape = self.image_shape
+        if shape and (len(shape) not in (2, 3) or np.prod(shape) != X.shape[1]):
             raise InputError(
-                f"image_shape={self.image_shape} is not a height and width that fit rows of {X.shape[1]} features."
+                f"image_shape={shape} is not a height and width, with channels for colour, "
+                f"that fit rows of {X.shape[1]} features."
             )
-        table = Table(values=_matrix(X), features=[], ids=np.arange(X.shape[0]), labels=y, image_shape=self.image_shape)
-        training = train(settings, table, watchers=[Pace(printing())] if self.verbose else [])
-        self.model_, self.stages_ = training.model, training.records
-        return self
+        return Table(
+            values=compact(_matrix(X)),
+            features=list(getattr(self, "feature_names_in_", [])),
+            ids=np.arange(X.shape[0]),
+            labels=y,
+            groups=None if groups is None else np.asarray(groups),
+            image_shape=shape and tuple(shape),
+        )
 
-    def transform(self, X: Any) -> np.ndarray:
-        values = self._values(X)
-        return self.model_.codes(values)
-
-    def inverse_transform(self, X: Any) -> np.ndarray:
-        """Decode: to rows like the training data for an autoencoder, and to centroids for a centroid-encoder."""
+    def _map(self, function: Callable[[Model, Tensor], Tensor], X: Any) -> np.ndarray:
         check_is_fitted(self)
-        codes = check_array(X, dtype=np.float32)
-        if self.model_.card.target == "none":
-            raise InputError("A model trained with target='none' has no decoder.")
-        if codes.shape[1] != self._n_features_out:
-            raise InputError(f"This model's codes have {self._n_features_out} columns, not {codes.shape[1]}.")
-        return self.model_.rows(codes).map(self.model_.decode).numpy()
-
-    def save(self, path: str | Path) -> None:
-        """Write one safetensors file, which `load`, `layerwise apply` and `layerwise export` open."""
-        check_is_fitted(self)
-        card = self.model_.card
-        card.features = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
-        card.parameters = {name: plain(value) for name, value in self.get_params().items()}
-        self.model_.save(Path(path))
+        values = _matrix(validate_data(self, X, reset=False, **AS_ROWS))
+        return self.model_.map(lambda rows: function(self.model_, rows), values)
 
     @property
     def _n_features_out(self) -> int:
-        return self.model_.card.architecture.encoder[-1]
-
-    def _values(self, X: Any) -> Matrix:
-        check_is_fitted(self)
-        return _matrix(validate_data(self, X, reset=False, **AS_ROWS))
+        return self.model_.code_width
 
     def _seed(self) -> int:
         if isinstance(self.random_state, numbers.Integral):
@@ -98,10 +152,16 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             return int(np.random.default_rng().integers(2**31))
         return int(check_random_state(self.random_state).randint(2**31))
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "model_" in state and self.model_.device.type != "cpu":  # so that it unpickles without a GPU
+            state["model_"] = copy.deepcopy(self.model_).cpu()
+        return state
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.target_tags.required = self._fixed["target"] != "input"
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.target_tags.required = not isinstance(self, DeepAutoencoder)
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
@@ -110,45 +170,46 @@ class DeepAutoencoder(_Estimator):
     """Codes of `n_components` numbers from which the rows can be reconstructed."""
 
     _fixed: ClassVar = {"target": "input"}
+    refine: int
 
     def __init__(
         self,
         n_components: int | None = None,
         *,
         hidden: tuple[int, ...] | None = None,
+        network: str | None = None,
         pretrain: str | None = None,
         protocol: str | None = None,
+        normalize: str | None = None,
         effort: float | None = None,
         restarts: int | None = None,
         refine: int = 0,
         distort: bool | None = None,
-        image_shape: tuple[int, int] | None = None,
+        image_shape: tuple[int, ...] | None = None,
+        validation: float | None = None,
+        warm_start: bool = False,
+        callbacks: list[Any] | None = None,
+        logger: Any = None,
         overrides: dict[str, Any] | None = None,
         device: str | None = None,
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
-        self.n_components, self.hidden, self.pretrain, self.protocol = n_components, hidden, pretrain, protocol
-        self.effort, self.restarts, self.refine = effort, restarts, refine
-        self.distort, self.image_shape, self.overrides = distort, image_shape, overrides
-        self.device, self.random_state, self.verbose = device, random_state, verbose
+        self._remember(locals())
 
     def transform(self, X: Any) -> np.ndarray:
-        values = self._values(X)
-        return self.model_.rows(values).map(lambda rows: refined_codes(self.model_, rows, self.refine)).numpy()
+        return self._map(self._codes, X)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Minus each row's squared reconstruction error, summed over its features."""
-        values, model = self._values(X), self.model_
-        return (
-            -model.rows(values)
-            .map(lambda rows: model.row_errors(rows, refined_codes(model, rows, self.refine)))
-            .numpy()
-        )
+        return -self._map(lambda model, rows: model.row_errors(rows, self._codes(model, rows)), X)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus `sse`, so that a grid search prefers the lower error."""
         return float(self.score_samples(X).mean())
+
+    def _codes(self, model: Model, rows: Tensor) -> Tensor:
+        return refined_codes(model, rows, self.refine)
 
 
 class CentroidEncoder(_Estimator):
@@ -161,25 +222,27 @@ class CentroidEncoder(_Estimator):
         n_components: int | None = None,
         *,
         hidden: tuple[int, ...] | None = None,
+        network: str | None = None,
         target: str = "centroid",
         n_neighbors: int | None = None,
         radius: float | None = None,
         pretrain: str | None = None,
         protocol: str | None = None,
+        normalize: str | None = None,
         effort: float | None = None,
         restarts: int | None = None,
         distort: bool | None = None,
-        image_shape: tuple[int, int] | None = None,
+        image_shape: tuple[int, ...] | None = None,
+        validation: float | None = None,
+        warm_start: bool = False,
+        callbacks: list[Any] | None = None,
+        logger: Any = None,
         overrides: dict[str, Any] | None = None,
         device: str | None = None,
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
-        self.n_components, self.hidden, self.pretrain, self.protocol = n_components, hidden, pretrain, protocol
-        self.target, self.n_neighbors, self.radius = target, n_neighbors, radius
-        self.effort, self.restarts = effort, restarts
-        self.distort, self.image_shape, self.overrides = distort, image_shape, overrides
-        self.device, self.random_state, self.verbose = device, random_state, verbose
+        self._remember(locals())
 
 
 class CentroidClassifier(ClassifierMixin, CentroidEncoder):
@@ -188,8 +251,7 @@ class CentroidClassifier(ClassifierMixin, CentroidEncoder):
     _fixed: ClassVar = {"target": "centroid", "classify": True}
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        values, model = self._values(X), self.model_
-        return model.rows(values).map(lambda rows: model.probabilities(model.encode(rows))).numpy()
+        return self._map(Model.probabilities, X)
 
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(1)
@@ -204,27 +266,22 @@ class CentroidClassifier(ClassifierMixin, CentroidEncoder):
         return float(np.average(predicted == np.reshape(y, predicted.shape), weights=sample_weight))
 
 
-def load(path: str | Path) -> DeepAutoencoder | CentroidEncoder:
-    """The fitted estimator in a saved file or a run's folder. It works on the CPU."""
-    model = Model.load(Path(path))
-    card = model.card
-    kind = (
-        CentroidClassifier
-        if card.architecture.classes
-        else DeepAutoencoder
-        if card.target == "input"
-        else CentroidEncoder
-    )
+def load(path: str | Path, trusted: Collection[str] = ()) -> DeepAutoencoder | CentroidEncoder:
+    """The fitted estimator in a saved file or a run's folder. It works on the CPU.
+
+    A model with layers of the user's own needs their module's name among `trusted`.
+    """
+    model = load_model(Path(path), [trusted] if isinstance(trusted, str) else trusted)
+    info = model.info
+    kind = CentroidClassifier if info.architecture.classes else CentroidEncoder if info.classes else DeepAutoencoder
     estimator = kind()
-    card.parameters |= {name: tuple(value) for name, value in card.parameters.items() if isinstance(value, list)}
-    estimator.set_params(
-        **{name: card.parameters[name] for name in estimator.get_params().keys() & card.parameters.keys()}
-    )
-    estimator.model_, estimator.n_features_in_ = model, card.architecture.encoder[0]
-    if card.features is not None:
-        estimator.feature_names_in_ = np.array(card.features, dtype=object)
-    if card.classes:
-        estimator.classes_ = np.array(card.classes)
+    stored = {name: tuple(value) if isinstance(value, list) else value for name, value in info.parameters.items()}
+    estimator.set_params(**{name: stored[name] for name in estimator.get_params().keys() & stored.keys()})
+    estimator.model_, estimator.n_features_in_ = model, model.n_features
+    if info.features is not None:
+        estimator.feature_names_in_ = np.array(info.features, dtype=object)
+    if info.classes:
+        estimator.classes_ = np.array(info.classes)
     return estimator
 
 

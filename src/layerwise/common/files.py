@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,10 +27,15 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 
 
-def check_output(output: Path, suffix: str, inputs: list[Path]) -> None:
-    if output.suffix.lower() != suffix:
-        raise InputError(f"{output} would not be the kind of file that its name says: end the name with {suffix}.")
+def check_output(output: Path, suffixes: list[str], inputs: list[Path], may_replace: Callable[[Path], bool]) -> None:
+    if output.suffix.lower() not in suffixes:
+        endings = " or ".join(suffixes)
+        raise InputError(f"{output} would not be the kind of file that its name says: end the name with {endings}.")
     if not output.parent.is_dir() or output.is_dir():
         raise InputError(f"{output} cannot be written: give a file's name in a folder that exists.")
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is an input of this command: choose another name for the output.")
+        raise InputError(f"{output} is an input of this command or its model: choose another name for the output.")
+    if output.exists() and not may_replace(output):
+        raise InputError(
+            f"{output} exists, and is no earlier output of layerwise: choose another name, or add --overwrite."
+        )

@@ -50,6 +50,7 @@ class Result(BaseModel):
     rows: dict[str, int]
     notes: list[str] = []
     stages: list[StageRecord]
+    discarded: list[StageRecord] = []  # the stages of restarts that were not kept
     seconds: float
     metrics: dict[str, float]
     headline: str | None = None  # the key of the metric by which runs like this are compared
@@ -68,6 +69,19 @@ class Result(BaseModel):
             return cls.model_validate_json((folder / RESULT).read_bytes())
         except ValidationError as error:
             raise InputError(f"{folder / RESULT} is damaged, or was written by a later layerwise.") from error
+
+
+def model_file(path: Path) -> Path:
+    """Of a model file, a run's folder, or a folder with one finished run in it."""
+    for file in path, path / MODEL:
+        if file.is_file():
+            return file
+    runs = sorted(result.parent for result in path.glob(f"*/{RESULT}"))
+    if len(runs) > 1:
+        raise InputError(f"{path} holds {len(runs)} finished runs: name one, such as {runs[0]}.")
+    if not runs or not (runs[0] / MODEL).is_file():
+        raise InputError(f"There is no model at {path}: give a model file, or the folder of one finished run.")
+    return runs[0] / MODEL
 
 
 def failure_in(folder: Path) -> str | None:

@@ -7,11 +7,13 @@ import numpy as np
 KEYS = {
     "n_components": "network.bottleneck",
     "hidden": "network.hidden",
+    "network": "network",
     "target": "target",
     "n_neighbors": "neighborhood.k",
     "radius": "neighborhood.radius",
     "pretrain": "pretrain",
     "protocol": "protocol",
+    "normalize": "normalize",
     "effort": "effort",
     "restarts": "restarts",
     "distort": "distort",

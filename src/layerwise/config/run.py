@@ -1,16 +1,14 @@
 """A run of the command line: training settings, and where the rows come from and the results go."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
 
 from layerwise.common.schema import Schema
+from layerwise.config.component import Component
 from layerwise.config.settings import Settings
-from layerwise.data.eeg import Eeg
-from layerwise.data.file import File
-from layerwise.data.mnist import Mnist
-from layerwise.data.robot_arm import RobotArm
+from layerwise.data.sources import AnySource
 
 
 class Published(Schema):
@@ -20,12 +18,19 @@ class Published(Schema):
     where: dict[str, Any] = Field(default_factory=dict)
 
 
+class MetricChoice(Component):
+    inputs: Literal["rows", "images", "probabilities", "codes"] | None = None  # what it is given, beside their truth
+
+
 class RunConfig(Settings):
-    data: Mnist | RobotArm | File | Eeg = Field(discriminator="name")
+    data: AnySource
     folds: Annotated[int, Field(ge=1, le=20)] | None
     ignore_classes: tuple[str, ...]
     refine: NonNegativeInt
     compare_autoencoder: bool
+    probe: bool
+    metrics: dict[str, MetricChoice | None]
+    logger: Component | None = None
     experiment: str | None
     out: Path | None
     checkpoint_seconds: NonNegativeFloat
@@ -33,12 +38,29 @@ class RunConfig(Settings):
 
     @property
     def settings(self) -> Settings:
-        return Settings(**{key: getattr(self, key) for key in Settings.model_fields})
+        values = {key: getattr(self, key) for key in Settings.model_fields}
+        return Settings(**values).model_copy(update={"normalize": "log"} if self._takes_log else {})
+
+    @property
+    def chosen_metrics(self) -> dict[str, MetricChoice]:
+        usual = "probabilities" if self.classify else "rows" if self.reconstructs else "codes"
+        named = {name: metric for name, metric in self.metrics.items() if metric}
+        return {name: metric.model_copy(update={"inputs": metric.inputs or usual}) for name, metric in named.items()}
+
+    @property
+    def _takes_log(self) -> bool:
+        return getattr(self.data, "log", False)
 
     @model_validator(mode="after")
     def _can_be_reported(self) -> Self:
-        if self.refine and self.target != "input":
-            raise ValueError(f"refine improves an autoencoder's codes: it needs target=input, not {self.target}.")
+        if self.refine and not self.reconstructs:
+            raise ValueError(f"refine improves an autoencoder's codes: it needs target=input, not {self.target.name}.")
         if self.compare_autoencoder and not self.supervised:
             raise ValueError("compare_autoencoder=true needs a supervised run: this one is an autoencoder already.")
+        if self._takes_log and self.normalize not in (None, "log"):
+            raise ValueError(f"data.log=true is normalize=log, and contradicts normalize={self.normalize}.")
+        offered = {"rows": self.reconstructs, "images": self.reconstructs, "probabilities": self.classify}
+        for name, metric in self.chosen_metrics.items():
+            if not offered.get(str(metric.inputs), self.supervised):
+                raise ValueError(f"metrics.{name} needs {metric.inputs}, with their truth, and this run has none.")
         return self

@@ -1,12 +1,11 @@
 """How a model is to be trained. conf/config.yaml explains each key and holds its default."""
 
-import pkgutil
-from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    ConfigDict,
+    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -15,101 +14,44 @@ from pydantic import (
     model_validator,
 )
 
-from layerwise.common.errors import InputError
 from layerwise.common.schema import Schema
+from layerwise.config import groups
+from layerwise.config.component import Component
+from layerwise.config.protocol import Protocol, ResolvedProtocol
+from layerwise.config.trainer import TrainerOptions
 
-Activation = Literal["sigmoid", "tanh", "relu", "silu", "gelu", "linear"]
-Init = Literal["fan_in_uniform", "fan_in_normal", "toolbox", "hinton"]
-Loss = Literal["squared", "cross_entropy"]
-Scaling = Literal["minimal", "shared", "standard", "learned"]
 Width = Annotated[int, Field(ge=1, le=100_000, strict=True)]
-Share = Annotated[float, Field(ge=0, le=1)]
-
-RECIPES = ("pretrain", "rbm", "gaussian_rbm", "finetune", "softmax", "classifier")
+Decoded = Literal["rows", "centroids"]
 
 
-class Component(Schema):
-    """A callable, named by its import path, and its keyword arguments. A null argument is left to its default."""
-
-    model_config = ConfigDict(extra="allow")
-    target: str = Field(alias="_target_")
-
-    @property
-    def options(self) -> dict[str, Any]:
-        return {key: value for key, value in (self.model_extra or {}).items() if value is not None}
-
-    def resolve(self) -> Callable[..., Any]:
-        try:
-            return pkgutil.resolve_name(self.target)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(f"_target_ {self.target} cannot be imported: {error}.") from error
-
-
-class Method(Component):
+class MethodChoice(Component):
     name: str
     sparsity: NonNegativeFloat
     intermediate_finetune: bool
-    binary_units: bool
+
+
+class TargetChoice(Component):
+    """What can be known of a target without importing it, so that a sweep is checked before torch is loaded."""
+
+    name: str
+    decodes_to: Decoded | None
 
 
 class Shape(Schema):
     hidden: tuple[Width, ...] | None
     bottleneck: Width | None
     decoder: tuple[Width, ...] | None
+    pair: Component | None
+
+
+class ResolvedShape(Shape):
+    hidden: tuple[Width, ...]
+    bottleneck: Width
 
 
 class Neighborhood(Schema):
     k: PositiveInt
     radius: PositiveFloat | None
-
-
-class EarlyMomentum(Schema):
-    value: Share
-    epochs: PositiveInt
-
-
-class Recipe(Schema):
-    """How one kind of stage is trained."""
-
-    optimizer: Component
-    epochs: PositiveFloat | None
-    batch_size: PositiveInt | Literal["all"] | None
-    schedule: Literal["constant", "linear"]
-    early_momentum: EarlyMomentum | None
-    variation: PositiveFloat | None
-    patience: PositiveInt | None
-    tolerance: NonNegativeFloat | None
-    blend: Share | None
-    splice: Share | None
-    mask: Annotated[float, Field(ge=0, lt=1)] | None
-    noise: NonNegativeFloat | None
-    adversarial: NonNegativeFloat | None
-    code_noise: NonNegativeFloat | None
-
-    @property
-    def may_stop_early(self) -> bool:
-        return (self.variation, self.patience, self.tolerance) != (None, None, None)
-
-
-class Protocol(Schema):
-    name: str
-    activation: Activation | None
-    code_activation: Activation
-    output: Literal["linear", "sigmoid"] | None
-    loss: Loss | None
-    tied: bool
-    init: Init
-    informed_start: bool
-    scaling: Scaling | None
-    shortcut: bool | None
-    anchors: bool | None
-    label_smoothing: Share
-    pretrain: Recipe
-    rbm: Recipe
-    gaussian_rbm: Recipe
-    finetune: Recipe
-    softmax: Recipe
-    classifier: Recipe
 
 
 def _device(name: str) -> str:
@@ -118,26 +60,40 @@ def _device(name: str) -> str:
     return name
 
 
+def _target(value: Any) -> Any:
+    """An experiment's file may name its target by a word."""
+    return groups.choice("target", value) if isinstance(value, str) else value
+
+
 class Settings(Schema):
     network: Shape
-    pretrain: Method
+    pretrain: MethodChoice
     protocol: Protocol
-    target: Literal["input", "centroid", "neighborhood", "none"]
+    target: Annotated[TargetChoice, BeforeValidator(_target)]
     neighborhood: Neighborhood
     classify: bool
+    normalize: Literal["none", "log", "counts"] | None
+    init_from: Path | None
     effort: Annotated[float, Field(gt=0, le=10_000)]
+    budget: Literal["recipes", "equal"]
     restarts: Annotated[int, Field(ge=1, le=1000)]
     distort: bool
     seed: NonNegativeInt
     device: Annotated[str, AfterValidator(_device)]
+    trainer: TrainerOptions
+    callbacks: dict[str, Component | None]
 
     @property
-    def aims_at_centroids(self) -> bool:
-        return self.target in ("centroid", "neighborhood")
+    def reconstructs(self) -> bool:
+        return self.target.decodes_to == "rows"
+
+    @property
+    def decodes(self) -> bool:
+        return self.target.decodes_to is not None
 
     @property
     def supervised(self) -> bool:
-        return self.classify or self.aims_at_centroids
+        return self.classify or not self.reconstructs
 
     @property
     def pretrains(self) -> bool:
@@ -146,29 +102,42 @@ class Settings(Schema):
     @property
     def needs_validation(self) -> bool:
         protocol = self.protocol
-        recipes = [protocol.finetune] if self.target != "none" else []
+        recipes = [protocol.finetune] if self.decodes else []
         recipes += [protocol.softmax, protocol.classifier] if self.classify else []
         return any(recipe.patience for recipe in [*recipes, protocol.pretrain, protocol.rbm, protocol.gaussian_rbm])
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        method, protocol = self.pretrain, self.protocol
-        if self.target == "none" and not self.classify:
-            raise ValueError("target=none has no decoder, so there is nothing to train without classify=true.")
+        method, protocol, network, target = self.pretrain, self.protocol, self.network, f"target={self.target.name}"
+        if not (self.decodes or self.classify):
+            raise ValueError(f"{target} has no decoder, so there is nothing to train without classify=true.")
         if not self.pretrains and (method.sparsity or method.intermediate_finetune):
             raise ValueError("pretrain.sparsity and pretrain.intermediate_finetune need a method, not pretrain=none.")
-        if self.network.decoder is not None and (self.pretrains or protocol.tied):
-            needs = f"pretrain={method.name}" if self.pretrains else "protocol.tied=true"
+        if self.pretrains and self.init_from:
+            raise ValueError(f"init_from takes the place of pre-training: set pretrain=none, not {method.name}.")
+        if network.decoder is not None and (self.pretrains or protocol.tied or network.pair):
+            needs = (
+                f"pretrain={method.name}" if self.pretrains else "protocol.tied" if protocol.tied else "network.pair"
+            )
             raise ValueError(f"{needs} needs a decoder that mirrors the encoder: leave network.decoder null.")
+        if network.pair and protocol.tied:
+            raise ValueError(f"protocol.tied=true needs dense layers, not {network.pair.path}.")
+        if network.pair and network.hidden == ():
+            raise ValueError("network.pair makes the hidden layers, and network.hidden=[] has none.")
         if protocol.loss == "cross_entropy" and protocol.output == "linear":
             raise ValueError("protocol.loss=cross_entropy needs protocol.output=sigmoid, not linear.")
-        if protocol.shortcut and (self.pretrains or self.target != "input" or protocol.output == "sigmoid"):
-            raise ValueError("protocol.shortcut=true needs pretrain=none, target=input and protocol.output=linear.")
-        if protocol.anchors and not self.aims_at_centroids:
-            raise ValueError(f"protocol.anchors=true needs target=centroid or neighborhood, not {self.target}.")
-        for key in ("activation", "code_activation"):
-            if method.binary_units and (units := getattr(protocol, key)) not in (None, "sigmoid", "tanh", "linear"):
-                raise ValueError(
-                    f"pretrain={method.name} needs sigmoid, tanh or linear for protocol.{key}, not {units}."
-                )
+        if protocol.shortcut and (not self.reconstructs or protocol.output == "sigmoid"):
+            raise ValueError("protocol.shortcut=true needs target=input and protocol.output=linear.")
+        if protocol.anchors and self.target.decodes_to != "centroids":
+            raise ValueError(f"protocol.anchors=true needs a target that decodes to centroids, not {target}.")
+        if protocol.scaling == "learned" and not self.supervised:
+            raise ValueError("protocol.scaling=learned needs labels. Choose from: minimal, shared, standard.")
         return self
+
+
+class ResolvedSettings(Settings):
+    """With every null decided from the training rows."""
+
+    network: ResolvedShape
+    protocol: ResolvedProtocol
+    normalize: Literal["none", "log", "counts"]

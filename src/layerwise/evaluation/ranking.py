@@ -3,22 +3,22 @@
 import torch
 from torch import Tensor
 
+from layerwise.evaluation.scores import TrainedModel
 from layerwise.nn.moments import Moments
 from layerwise.nn.rows import Rows
-from layerwise.stages.problem import Problem
 
 PATHS = 4096
 
 
 @torch.enable_grad()
-def feature_shares(problem: Problem) -> Tensor:
+def feature_shares(trained: TrainedModel) -> Tensor:
     """Each feature's share of the code's movement from one class's centre towards another's."""
-    model, rows, classes = problem.model, problem.train.rows, problem.train.classes
+    model, rows, classes = trained.model, trained.train.rows, trained.train.classes
     assert classes is not None
     centres = Moments.of(Rows(rows.map(model.encode), model.device), classes).class_means.float()
     generator = torch.Generator(model.device).manual_seed(0)
     # Every class is as likely as any other, whatever its size.
-    by_class, sizes = classes.argsort(stable=True), problem.moments.class_sizes
+    by_class, sizes = classes.argsort(stable=True), trained.moments.class_sizes
     ends = torch.randint(len(sizes), (2, PATHS), generator=generator, device=model.device)
     within = torch.randint(2**31, (2, PATHS), generator=generator, device=model.device) % sizes[ends]
     total = torch.zeros(rows.width, dtype=torch.float64, device=model.device)

@@ -1,55 +1,53 @@
-"""The trials of one run, pooled: one where the data has test rows, or one for each fold."""
+"""What is scored, and what scoring gives."""
 
-from typing import Any
+import copy
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
+from torch import Tensor
 
-from layerwise.evaluation.evidence import Predictions, error_interval, p_value, verdict
-from layerwise.evaluation.trial import Trial
+from layerwise.common.results import Phase
+from layerwise.nn.model import Model
+from layerwise.nn.moments import Moments
+from layerwise.nn.pca import PCA
+from layerwise.nn.scaler import Scaler
+from layerwise.nn.split import Split
 
 
+@dataclass(frozen=True)
+class TrainedModel:
+    model: Model
+    snapshots: dict[Phase, dict[str, Tensor]]
+    train: Split
+    validation: Split | None
+    moments: Moments  # of the training rows
+
+    def model_after(self, phase: Phase) -> Model:
+        earlier = copy.deepcopy(self.model)
+        earlier.set_weights(earlier.weights() | self.snapshots[phase])
+        return earlier.without_shortcut() if phase == "pretrain" else earlier
+
+    def held_out(self, test: Split) -> dict[str, Split]:
+        """By the first part of their metrics' keys."""
+        return ({"validation": self.validation} if self.validation else {}) | {"test": test}
+
+    @cached_property
+    def pca(self) -> PCA:
+        """The baseline of the code's width. It sees the units in which the network's error is measured."""
+        own = Scaler.of(self.moments.mean, self.model.inputs.spread)
+        scaler = Scaler.shared(self.moments) if self.model.info.reconstructs else own
+        return PCA.fit(self.train.rows, scaler, self.model.code_width)
+
+
+@dataclass(frozen=True)
 class Scores:
-    """Keeps what each trial measured, and not its model or rows."""
+    metrics: dict[str, float] = field(default_factory=dict)
+    collapsed: bool = False
+    truth: np.ndarray | None = None  # of each test row, as a number
+    predicted: np.ndarray | None = None
 
-    def __init__(self) -> None:
-        self._metrics: list[dict[str, float]] = []
-        self._sizes: list[int] = []
-        self._collapsed: list[bool] = []
-        self._held: list[tuple[np.ndarray, np.ndarray, np.ndarray | None]] = []
-        self._classes: list[str] = []
-
-    def add(self, trial: Trial) -> None:
-        self._metrics.append(trial.metrics)
-        self._sizes.append(len(trial.test))
-        self._collapsed.append(trial.collapsed)
-        if trial.settings.supervised:
-            self._held.append((trial.truth, trial.predicted, trial.test.groups))
-            self._classes = [str(label) for label in trial.model.card.classes]
-
-    def pooled(self, seed: int) -> dict[str, Any]:
-        """The fields of a `Result` that scoring gives."""
-        metrics = {
-            key: float(np.average([each[key] for each in self._metrics], weights=self._sizes))
-            for key in self._metrics[0]
-        }
-        fields = {"metrics": metrics, "collapsed": bool(np.mean(self._collapsed) >= 0.5)}
-        if not self._held:
-            return fields
-        held = self._predictions()
-        interval, p = error_interval(held), p_value(held, seed)
-        metrics |= {"test/error_low": interval[0], "test/error_high": interval[1], "test/p_value": p}
-        metrics["test/chance_error"] = 1 - np.bincount(held.truth).max() / len(held.truth)
-        confusion = np.zeros((len(self._classes),) * 2, int)
-        np.add.at(confusion, (held.truth, held.predicted), 1)
-        sentence = verdict(float((held.truth != held.predicted).mean()), interval, metrics["test/chance_error"], p)
-        return fields | {"verdict": sentence, "classes": self._classes, "confusion": confusion.tolist()}
-
-    def _predictions(self) -> Predictions:
-        truth, predicted, groups = zip(*self._held, strict=True)
-        units = (
-            np.arange(sum(self._sizes))
-            if groups[0] is None
-            else np.unique(np.concatenate(groups), return_inverse=True)[1]
-        )
-        folds = np.repeat(np.arange(len(self._sizes)), self._sizes)
-        return Predictions(np.concatenate(truth), np.concatenate(predicted), units, folds)
+    def __or__(self, other: "Scores") -> "Scores":
+        predicting = self if other.predicted is None else other
+        collapsed = self.collapsed or other.collapsed
+        return Scores(self.metrics | other.metrics, collapsed, predicting.truth, predicting.predicted)

@@ -1,8 +1,9 @@
-"""The device that trains: which it is, and what it can hold."""
+"""The device that trains: which it is, what it can hold, and how torch is set while it does."""
 
 import platform
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 import torch
@@ -14,10 +15,15 @@ PRODUCTS_A_THREAD = 4_000_000
 
 
 def choose_device(name: str) -> torch.device:
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+    count = 0 if name == "cpu" else torch.cuda.device_count()
+    if count and not torch.cuda.is_available():
+        raise InputError(
+            "torch sees a GPU that it cannot use: the driver is probably too old for this build of torch. "
+            "Update one of them, or set device=cpu."
+        )
+    if name in ("cpu", "auto") and not count:
         return torch.device("cpu")
-    index, count = int(name.partition(":")[2] or 0), torch.cuda.device_count()
-    if index >= count:
+    if (index := int(name.partition(":")[2] or 0)) >= count:
         raise InputError(f"device={name} is not here: torch sees {count} GPUs. Set device=auto or device=cpu.")
     return torch.device("cuda", index)
 
@@ -44,6 +50,38 @@ def threads_for(products: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(users)
+
+
+class _Float32:
+    """True float32, whatever the user has set: TF32 swamps SCG's curvature.
+
+    These switches are the whole process's, so of several fits in threads the last to end puts them back.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._fits, self._undo = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._fits += 1
+            if self._fits > 1:
+                return
+            self._undo.callback(torch.set_default_dtype, torch.get_default_dtype())
+            for backend in torch.backends.cuda.matmul, torch.backends.mkldnn.matmul:  # type: ignore[attr-defined]
+                self._undo.callback(setattr, backend, "fp32_precision", backend.fp32_precision)
+            with suppress(RuntimeError):  # which it raises once the switches above have been used
+                self._undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+            torch.set_default_dtype(torch.float32)
+            torch.set_float32_matmul_precision("highest")
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._fits -= 1
+            if not self._fits:
+                self._undo.close()
+
+
+in_float32 = _Float32()
 
 
 def describe(device: torch.device) -> str:

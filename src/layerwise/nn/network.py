@@ -1,34 +1,28 @@
 """The network: encoder/decoder pairs, outermost first. Growing it is taking a deeper view."""
 
-from collections.abc import Callable
+import copy
+import math
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from layerwise.common.errors import InputError
 from layerwise.common.schema import Schema
-from layerwise.config.settings import Activation, Init
-
-ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
-    "sigmoid": torch.sigmoid,
-    "tanh": torch.tanh,
-    "relu": torch.relu,
-    "silu": functional.silu,
-    "gelu": functional.gelu,
-    "linear": lambda values: values,
-}
-ANCHOR_SHARPNESS = 5.0  # a row that leans to one class lands by its anchor, not on a third class that lies between
+from layerwise.config.component import Component
+from layerwise.config.protocol import Activation, Init
+from layerwise.nn.layers import Anchored, Dense, Layer, Shaped
 
 
 class Architecture(Schema):
     encoder: tuple[int, ...]  # from the input to the code
     decoder: tuple[int, ...]  # from the output to the code; empty where there is none
+    pair: Component | None = None  # makes the hidden layers, unless they are dense
+    image_shape: tuple[int, ...] | None = None
     activation: Activation
     code_activation: Activation
     output: Activation
     tied: bool
-    whitened: int  # directions that the input's scaler damps
     shortcut: bool
     anchors: int  # one a class, or none
     reach: float  # how far a code may lie from its anchor
@@ -36,65 +30,8 @@ class Architecture(Schema):
 
     @property
     def weights(self) -> int:
+        """Of a dense network of these widths."""
         return sum(a * b for widths in (self.encoder, self.decoder) for a, b in pairwise(widths))
-
-
-class Layer(nn.Module):
-    def __init__(self, inputs: int, outputs: int, activation: Activation, tied_to: "Layer | None" = None) -> None:
-        super().__init__()
-        self.activation, self.tied = activation, tied_to is not None
-        self.weight: nn.Parameter = nn.Parameter(torch.zeros(inputs, outputs)) if tied_to is None else tied_to.weight
-        self.bias = nn.Parameter(torch.zeros(outputs))
-
-    @property
-    def matrix(self) -> Tensor:
-        """Inputs × outputs."""
-        return self.weight.T if self.tied else self.weight
-
-    def affine(self, inputs: Tensor) -> Tensor:
-        return torch.addmm(self.bias, inputs, self.matrix)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return ACTIVATIONS[self.activation](self.affine(inputs))
-
-    @torch.no_grad()
-    def initialise(self, scheme: Init, generator: torch.Generator) -> None:
-        if self.tied:
-            return
-        inputs, outputs = self.weight.shape
-        if scheme in ("fan_in_normal", "hinton"):
-            self.weight.normal_(0, 0.1 if scheme == "hinton" else inputs**-0.5, generator=generator)
-        else:
-            limit = 4 * (6 / (inputs + outputs)) ** 0.5 if scheme == "toolbox" else inputs**-0.5
-            self.weight.uniform_(-limit, limit, generator=generator)
-
-
-class AnchoredLayer(Layer):
-    """A code layer that adds to each code the anchor of the row's likely class.
-
-    Two linear outputs cannot keep dozens of classes apart. With anchors the layer decides the class among as many
-    outputs as there are classes, the decoder's error arranges the anchors, and an offset places a row near one.
-    """
-
-    def __init__(self, inputs: int, outputs: int, activation: Activation, classes: int, reach: float) -> None:
-        super().__init__(inputs, outputs, activation)
-        self.reach = reach
-        self.membership = Layer(inputs, classes, "linear")
-        self.coordinates = nn.Parameter(torch.zeros(classes * outputs))  # flat, so spared weight decay like a bias
-
-    @property
-    def anchors(self) -> Tensor:
-        return self.coordinates.view(-1, len(self.bias))
-
-    def affine(self, inputs: Tensor) -> Tensor:
-        return self.place(self.membership(inputs), self.offsets(inputs))
-
-    def offsets(self, inputs: Tensor) -> Tensor:
-        return super().affine(inputs)
-
-    def place(self, logits: Tensor, offsets: Tensor) -> Tensor:
-        within_reach = self.reach * offsets * (1 + offsets.square().sum(1, keepdim=True)).rsqrt()
-        return torch.addmm(within_reach, (ANCHOR_SHARPNESS * logits).softmax(1), self.anchors)
 
 
 class Shortcut(nn.Module):
@@ -120,28 +57,36 @@ class Shortcut(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, plan: Architecture) -> None:
         super().__init__()
-        self.architecture = plan = architecture
-        *outer, innermost = pairwise(plan.encoder)
-        self.encoder: list[Layer] = [Layer(*widths, plan.activation) for widths in outer]
-        if plan.anchors:
-            self.encoder.append(AnchoredLayer(*innermost, plan.code_activation, plan.anchors, plan.reach))
+        self.encoder: list[Layer] = []
+        self.decoder: list[Layer] = []
+        self.widths = list(plan.encoder)  # of a flat row at each depth
+        if plan.pair:
+            self._add_pairs(plan, plan.pair)
         else:
-            self.encoder.append(Layer(*innermost, plan.code_activation))
-        self.decoder = [
-            Layer(
-                inputs, outputs, plan.activation if index else plan.output, self.encoder[index] if plan.tied else None
+            self.encoder += [Dense(*widths, plan.activation) for widths in pairwise(plan.encoder[:-1])]
+        code = self.widths[-2], self.widths[-1], plan.code_activation
+        self.encoder.append(Anchored(*code, plan.anchors, plan.reach) if plan.anchors else Dense(*code))
+        widths = self.widths if plan.pair and plan.decoder else plan.decoder
+        for index in range(len(self.decoder), len(widths) - 1):
+            tied_to = twin if plan.tied and isinstance(twin := self.encoder[index], Dense) else None
+            self.decoder.append(
+                Dense(widths[index + 1], widths[index], plan.activation if index else plan.output, tied_to)
             )
-            for index, (outputs, inputs) in enumerate(pairwise(plan.decoder))
-        ]
-        self.head = Layer(plan.encoder[-1], plan.classes, "linear") if plan.classes else None
+        self.head = Dense(plan.encoder[-1], plan.classes, "linear") if plan.classes else None
         self.shortcut = Shortcut(plan.encoder[0], plan.encoder[-1]) if plan.shortcut else None
         self.encoders, self.decoders = nn.ModuleList(self.encoder), nn.ModuleList(self.decoder)
 
     @property
     def depth(self) -> int:
         return len(self.encoder)
+
+    @property
+    def products(self) -> int:
+        """The multiplications that a row takes. A pair may use each weight many times, so its units count too."""
+        shaped = any(isinstance(layer, Shaped) for layer in self.encoder)
+        return sum(map(torch.numel, self.parameters())) + shaped * 200 * sum(self.widths)
 
     def initialise(self, scheme: Init, generator: torch.Generator) -> None:
         for layer in self.modules():
@@ -166,7 +111,29 @@ class Network(nn.Module):
         values, (output, *hidden) = codes, self._decoder_from(depth or self.depth)
         for layer in reversed(hidden):
             values = layer(values)
-        return self.shortcut.decode(codes, output.affine(values)) if self.shortcut else output.affine(values)
+        values = output.preactivate(values)
+        return self.shortcut.decode(codes, values) if self.shortcut else values
 
     def _decoder_from(self, depth: int) -> list[Layer]:
         return self.decoder if depth == self.depth else self.decoder[:depth]
+
+    @torch.no_grad()
+    def _add_pairs(self, plan: Architecture, named: Component) -> None:
+        shape, outer_activation = plan.encoder[:1], None
+        if plan.image_shape:
+            height, width, channels = (*plan.image_shape, 1)[:3]
+            shape = (channels, height, width)
+        for depth, size in enumerate(plan.encoder[1:-1], 1):
+            pair = named.build(shape, size).eval()
+            codes = pair.encoder(torch.zeros(2, *shape))
+            if (decoded := tuple(pair.decoder(codes).shape[1:])) != shape:
+                raise InputError(
+                    f"The decoder of {named.path} gives the shape {decoded}, and its encoder takes {shape}."
+                )
+            inner, activation = tuple(codes.shape[1:]), getattr(pair, "activation", None)
+            self.encoder.append(Shaped(pair.encoder, shape, plan.activation, activation))
+            if plan.decoder and depth == 1:
+                self.decoder.append(Shaped(pair.decoder, inner, plan.output, biases=plan.encoder[0]))
+            elif plan.decoder:
+                self.decoder.append(Shaped(pair.decoder, inner, plan.activation, outer_activation))
+            shape, outer_activation, self.widths[depth] = inner, copy.deepcopy(activation), math.prod(inner)

@@ -4,15 +4,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.config.settings import Activation, Loss
-from layerwise.nn.network import ACTIVATIONS
+from layerwise.config.protocol import Activation, Loss
+from layerwise.nn.layers import activate
 
 
-def reconstruction_loss(affine: Tensor, targets: Tensor, activation: Activation, loss: Loss | None) -> Tensor:
-    """`affine` is the output before its activation, from which cross-entropy is stable."""
+def reconstruction_loss(outputs: Tensor, targets: Tensor, activation: Activation, loss: Loss) -> Tensor:
+    """`outputs` are taken before their activation, from which cross-entropy is stable."""
     if loss == "cross_entropy":
-        return functional.binary_cross_entropy_with_logits(affine, targets, reduction="sum") / len(targets)
-    return functional.mse_loss(ACTIVATIONS[activation](affine), targets, reduction="sum") / len(targets)
+        return functional.binary_cross_entropy_with_logits(outputs, targets, reduction="sum") / len(targets)
+    return functional.mse_loss(activate(outputs, activation), targets, reduction="sum") / len(targets)
 
 
 def crowding(anchors: Tensor) -> Tensor:
@@ -22,3 +22,8 @@ def crowding(anchors: Tensor) -> Tensor:
 
 def activity(codes: Tensor) -> Tensor:
     return codes.abs().sum() / len(codes)
+
+
+def squared_distances(rows: Tensor, others: Tensor) -> Tensor:
+    """Row by row, and in float64, as huge values overflow float32 when squared."""
+    return torch.linalg.vector_norm(rows - others, dim=1, dtype=torch.float64).square()

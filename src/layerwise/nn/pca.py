@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from layerwise.nn.model import Scaler, squared_distances
+from layerwise.nn.objectives import squared_distances
 from layerwise.nn.rows import Rows
+from layerwise.nn.scaler import Scaler
 
 SPARE_DIRECTIONS = 20
 PASSES = 5

@@ -1,13 +1,17 @@
-"""A restricted Boltzmann machine with binary or unit-variance Gaussian units on either side.
+"""A restricted Boltzmann machine with binary, unit-variance Gaussian or rectified units on either side.
 
     E(v, h) = -(v - μ)ᵀ W (h - λ) - aᵀv - bᵀh,  plus ½|v|² or ½|h|² on a Gaussian side
 
 With offsets μ = λ = 0 this is Hinton's. Setting them to the units' means gives the same family of models, but one
-that learns well from sparse images.
+that learns well from sparse images. Rectified units (Nair and Hinton 2010) have the network's own activation as their
+mean, and Gaussian noise where they are active.
 """
 
 import torch
 from torch import Tensor, nn
+
+from layerwise.config.protocol import Activation
+from layerwise.nn.layers import activate
 
 
 class RBM(nn.Module):
@@ -15,10 +19,11 @@ class RBM(nn.Module):
     hidden_offset: Tensor
 
     def __init__(
-        self, visible: int, hidden: int, *, gaussian_visible: bool = False, gaussian_hidden: bool = False
+        self, visible: int, hidden: int, visible_units: Activation = "sigmoid", hidden_units: Activation = "sigmoid"
     ) -> None:
+        """Units go by the function that gives their mean: sigmoid for binary ones, and linear for Gaussian ones."""
         super().__init__()
-        self.gaussian_visible, self.gaussian_hidden = gaussian_visible, gaussian_hidden
+        self.visible_units, self.hidden_units = visible_units, hidden_units
         self.weight = nn.Parameter(torch.zeros(visible, hidden))
         self.visible_bias, self.hidden_bias = nn.Parameter(torch.zeros(visible)), nn.Parameter(torch.zeros(hidden))
         self.register_buffer("visible_offset", torch.zeros(visible))
@@ -27,8 +32,8 @@ class RBM(nn.Module):
     @torch.no_grad()
     def centre(self, visible_mean: Tensor) -> None:
         self.visible_offset.copy_(visible_mean)
-        self.visible_bias.copy_(visible_mean if self.gaussian_visible else visible_mean.logit(1e-3))
-        self.hidden_offset.fill_(0 if self.gaussian_hidden else 0.5)
+        self.visible_bias.copy_(visible_mean.logit(1e-3) if self.visible_units == "sigmoid" else visible_mean)
+        self.hidden_offset.fill_(0.5 if self.hidden_units == "sigmoid" else 0)
 
     def hidden_input(self, visible: Tensor) -> Tensor:
         return torch.addmm(self.hidden_bias, visible - self.visible_offset, self.weight)
@@ -37,10 +42,10 @@ class RBM(nn.Module):
         return torch.addmm(self.visible_bias, hidden - self.hidden_offset, self.weight.T)
 
     def hidden_means(self, visible: Tensor) -> Tensor:
-        return self.hidden_input(visible) if self.gaussian_hidden else self.hidden_input(visible).sigmoid_()
+        return activate(self.hidden_input(visible), self.hidden_units)
 
     def visible_means(self, hidden: Tensor) -> Tensor:
-        return self.visible_input(hidden) if self.gaussian_visible else self.visible_input(hidden).sigmoid_()
+        return activate(self.visible_input(hidden), self.visible_units)
 
     @torch.no_grad()
     def gibbs(self, hidden: Tensor, steps: int, generator: torch.Generator, *, exact: bool) -> tuple[Tensor, Tensor]:
@@ -49,9 +54,9 @@ class RBM(nn.Module):
         Hinton samples only the hidden units, which is less noisy. A chain that runs on must be `exact`, or it drifts.
         """
         for _ in range(steps):
-            visible = self.visible_means(_sample(hidden, self.gaussian_hidden, generator))
+            visible = self.visible_means(_sample(hidden, self.hidden_units, generator))
             if exact:
-                visible = _sample(visible, self.gaussian_visible, generator)
+                visible = _sample(visible, self.visible_units, generator)
             hidden = self.hidden_means(visible)
         return visible, hidden
 
@@ -66,8 +71,9 @@ class RBM(nn.Module):
         self.hidden_bias.grad = hidden.sum(0)
 
 
-def _sample(means: Tensor, gaussian: bool, generator: torch.Generator) -> Tensor:
+def _sample(means: Tensor, units: Activation, generator: torch.Generator) -> Tensor:
     noise = torch.empty_like(means)
-    return (
-        noise.normal_(generator=generator).add_(means) if gaussian else noise.uniform_(generator=generator).lt_(means)
-    )
+    if units == "sigmoid":
+        return noise.uniform_(generator=generator).lt_(means)
+    noise.normal_(generator=generator)
+    return noise.add_(means) if units == "linear" else torch.addcmul(means, noise, means.clamp(0, 1).sqrt_())

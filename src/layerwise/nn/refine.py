@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from layerwise.common.errors import InputError
-from layerwise.nn.model import Model, squared_distances
-from layerwise.nn.network import ACTIVATIONS
+from layerwise.nn.layers import Dense, activate
+from layerwise.nn.model import Model
+from layerwise.nn.objectives import squared_distances
 
 FIRST_STEP = 0.1  # in the units of the code's sensitivity; see _step_sizes
 
@@ -22,13 +23,12 @@ def refined_codes(model: Model, rows: Tensor, steps: int) -> Tensor:
     if not steps:
         return codes
     best, lowest = codes.clone(), torch.full((len(rows),), torch.inf, dtype=torch.float64, device=rows.device)
-    activation = ACTIVATIONS[model.card.architecture.output]
     sizes = _step_sizes(model)
     shift = torch.zeros_like(codes, requires_grad=True)
     optimizer = torch.optim.Adam([shift], betas=(0.8, 0.99))
     for step in range(steps + 1):
         trial = codes + shift * sizes
-        outputs = activation(model.network.decode(trial))
+        outputs = activate(model.network.decode(trial), model.info.architecture.output)
         with torch.no_grad():
             errors = squared_distances(model.outputs.restore(outputs), rows)
             best, lowest = torch.where((errors < lowest)[:, None], trial, best), torch.fmin(errors, lowest)
@@ -42,4 +42,6 @@ def refined_codes(model: Model, rows: Tensor, steps: int) -> Tensor:
 
 def _step_sizes(model: Model) -> Tensor:
     """For each coordinate of the code, the move that changes the decoder's first layer by one, in root mean square."""
-    return model.network.decoder[-1].matrix.detach().square().mean(1).clamp(min=1e-12).rsqrt()
+    layer = model.network.decoder[-1]
+    assert isinstance(layer, Dense)
+    return layer.matrix.detach().square().mean(1).clamp(min=1e-12).rsqrt()

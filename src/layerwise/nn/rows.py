@@ -2,12 +2,11 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-
-from layerwise.data.table import Matrix
 
 BLOCK_VALUES = 2**21  # of a block's input
 BLOCK_ROWS = 2048  # which bounds its hidden layers
@@ -16,15 +15,27 @@ CPU = torch.device("cpu")
 Index = Tensor | slice
 
 
-class Rows:
-    """Dense rows live on the device if they fit there. Others stay on the host, uncopied, and move batch by batch."""
+def as_tensor(values: Any) -> Tensor:
+    """Of a dense or sparse matrix: float64 as it is, and any other type as float32."""
+    dense = values if isinstance(values, np.ndarray) else values.toarray()
+    kind = np.float64 if dense.dtype == np.float64 else np.float32
+    if min(dense.strides) < 0:
+        dense = dense.copy()
+    with warnings.catch_warnings(action="ignore"):  # that the array may be read-only: nothing writes to it
+        return torch.from_numpy(np.ascontiguousarray(dense, kind))
 
-    def __init__(self, values: "Matrix | Tensor", device: torch.device = CPU) -> None:
+
+class Rows:
+    """Dense rows live on the device if they fit there. Others stay where they are, and move batch by batch.
+
+    `values` is a tensor, an array, or anything with a shape whose rows are one of these or a sparse matrix.
+    """
+
+    def __init__(self, values: Any, device: torch.device = CPU) -> None:
         self.device, self.width = device, values.shape[1]
         self.block_size = max(1, min(BLOCK_ROWS, BLOCK_VALUES // self.width))
-        if isinstance(values, np.ndarray):
-            with warnings.catch_warnings(action="ignore"):  # that the array may be read-only: nothing writes to it
-                values = torch.from_numpy(np.ascontiguousarray(values, np.float32))
+        if isinstance(values, np.ndarray) and not isinstance(values, np.memmap):
+            values = as_tensor(values)
         if isinstance(values, Tensor) and (
             device.type == "cpu" or values.nbytes < torch.cuda.mem_get_info(device)[0] / 3
         ):
@@ -37,8 +48,7 @@ class Rows:
     def __getitem__(self, index: Index) -> Tensor:
         values = self._values
         if not isinstance(values, Tensor):
-            chosen = values[index if isinstance(index, slice) else index.cpu().numpy()]
-            return torch.from_numpy(chosen.toarray()).to(self.device, torch.float32)
+            return as_tensor(values[index if isinstance(index, slice) else index.cpu().numpy()]).to(self.device)
         rows = values[index] if isinstance(index, slice) else values.index_select(0, index.to(values.device))
         return rows.to(self.device)
 

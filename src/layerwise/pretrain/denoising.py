@@ -17,4 +17,4 @@ def denoising(
     if corruption == "masking" and level >= 1:
         raise InputError(f"pretrain.level={level} would mask every input: it must be under 1.")
     noise = {"mask": level, "noise": 0} if corruption == "masking" else {"mask": 0, "noise": level}
-    yield ShallowStage(problem, depth, problem.settings.protocol.pretrain.model_copy(update=noise))
+    yield ShallowStage(problem, depth, problem.protocol.pretrain.model_copy(update=noise))

@@ -8,4 +8,4 @@ from layerwise.stages.problem import Problem
 
 
 def stacked(problem: Problem, depth: int) -> Iterator[Stage]:
-    yield ShallowStage(problem, depth, problem.settings.protocol.pretrain)
+    yield ShallowStage(problem, depth, problem.protocol.pretrain)

@@ -1,9 +1,12 @@
 """The pictures that need the trained model, written into the run's folder."""
 
+import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from lightning import Callback, LightningModule, Trainer
 from PIL import Image
 from torch import Tensor
 
@@ -11,6 +14,7 @@ from layerwise.common.files import atomically
 from layerwise.common.results import Result, Views
 from layerwise.data.table import Table
 from layerwise.nn.model import Model
+from layerwise.nn.rows import Rows
 from layerwise.report.sheets import captioned, image_grid, image_sheet
 from layerwise.stages.base import Stage
 from layerwise.training.orchestrator import Orchestrator
@@ -19,24 +23,25 @@ EXAMPLES, FILTERS, PLANE_SIDE = 12, 100, 15
 FILTER_EPOCHS = (1, 10)  # as in the report's figures 10 to 15
 
 
-class EarlyFilters:
-    """A watcher that draws the first layer while the first stage trains."""
+class EarlyFilters(Callback):
+    """Draws the first layer while the first stage trains."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def __call__(self, orchestrator: Orchestrator, stage: Stage) -> None:
-        shape, epochs = orchestrator.problem.image_shape, stage.record.history["epoch"]
-        if shape and epochs and not orchestrator.records and not orchestrator.restart and epochs[-1] in FILTER_EPOCHS:
-            _save(_filters(stage.trained[0], shape), self.folder / f"filters_epoch_{epochs[-1]:g}.png")
+    def on_train_batch_end(self, trainer: Trainer, stage: LightningModule, *_: Any) -> None:
+        assert isinstance(stage, Stage)
+        epoch, shape = stage.steps_done / stage.budget.steps_per_epoch, stage.model.info.architecture.image_shape
+        if shape and epoch in FILTER_EPOCHS and not Orchestrator.of(trainer).finished:
+            _draw_filters(stage.trained[0], shape, self.folder / f"filters_epoch_{epoch:g}.png")
 
 
 @torch.no_grad()
 def draw_model(folder: Path, model: Model, held_out: Table) -> None:
     """Of images and EEG: what the model's first layer sees and what its decoder makes."""
-    decodes = model.card.target != "none"
+    decodes = model.info.decodes_to is not None
     if shape := held_out.image_shape:
-        _save(_filters(model.network.encoder[0].weight, shape), folder / "filters.png")
+        _draw_filters(next(model.network.encoder[0].parameters()), shape, folder / "filters.png")
         rows = model.rows(held_out.values)
         examples = rows[rows.sample(EXAMPLES)]
         limits = examples.min(), examples.max()
@@ -46,7 +51,7 @@ def draw_model(folder: Path, model: Model, held_out: Table) -> None:
                 image_sheet({name: strip.cpu().numpy() for name, strip in strips.items()}, shape),
                 folder / "reconstructions.png",
             )
-        if decodes and model.card.architecture.encoder[-1] == 2:
+        if decodes and model.code_width == 2:
             plane = model.decode(_plane(model.encode(rows[rows.sample(1000)]))).clamp(*limits)
             grid = image_grid(plane.cpu().numpy(), shape, each_own_scale=False)
             _save(captioned([{"Decoded codes: code 1 across, code 2 upwards": grid}]), folder / "decoded_plane.png")
@@ -77,15 +82,21 @@ def _draw_scalp_maps(path: Path, model: Model, table: Table, channels: list[str]
     """The thesis decodes a point picked from each task's cluster; we take the median of its codes."""
     from layerwise.report.figures import draw_scalp_maps
 
-    codes, tasks = model.codes(table.values), np.unique(np.asarray(table.labels))
+    codes, tasks = model.map(model.encode, table.values), np.unique(np.asarray(table.labels))
     points = np.stack([np.median(codes[table.labels == task], axis=0) for task in tasks])
-    variances = model.rows(points).map(model.decode).view(len(tasks), len(channels), -1).var(2).numpy()
+    variances = Rows(points, model.device).map(model.decode).view(len(tasks), len(channels), -1).var(2).numpy()
     draw_scalp_maps(channels, dict(zip(map(str, tasks), variances, strict=True)), path)
 
 
-def _filters(weight: Tensor, shape: tuple[int, int]) -> Image.Image:
-    grid = image_grid(weight.detach().T[:FILTERS].cpu().numpy(), shape, each_own_scale=True)
-    return captioned([{"Each tile: a first-layer unit's weights, from lowest (black) to highest (white)": grid}])
+def _draw_filters(weight: Tensor, shape: tuple[int, ...], path: Path) -> None:
+    if weight.ndim == 4:  # a convolution's kernels
+        tiles, shape = weight.movedim(1, -1).flatten(1), (*weight.shape[2:], *shape[2:])
+    elif weight.ndim == 2 and len(weight) == math.prod(shape):
+        tiles = weight.T
+    else:
+        return
+    grid = image_grid(tiles[:FILTERS].detach().cpu().numpy(), shape, each_own_scale=True)
+    _save(captioned([{"Each tile: a first-layer unit's weights, from lowest (black) to highest (white)": grid}]), path)
 
 
 def _save(image: Image.Image, path: Path) -> None:

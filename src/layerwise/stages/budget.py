@@ -2,49 +2,39 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
-import torch
-from torch import Tensor
+from layerwise.config.protocol import ResolvedRecipe
 
-from layerwise.config.settings import Recipe
-
-LEAST_ROUND = 16  # steps, to spread Lightning's cost for each `training_step`
+CURVE_POINTS = 20  # at the least, where there are as many steps
+SHORT_EPOCH = 16  # steps; shorter epochs share a point, to spread its cost
 
 
 @dataclass(frozen=True)
 class Budget:
-    """Steps run in rounds of whole epochs. A round is one `training_step`, and one point of the history."""
-
     rows: int
-    batch_size: int
+    batch_size: int  # all batches have one size, as a CUDA graph needs: the rows left over differ from epoch to epoch
     steps: int
-    steps_per_round: int
+    each_epoch: bool  # whether a rule needs a point of the history for every epoch
 
     @classmethod
-    def of(cls, recipe: Recipe, rows: int, effort: float) -> "Budget":
-        assert recipe.epochs is not None and recipe.batch_size is not None
+    def of(cls, recipe: ResolvedRecipe, rows: int, effort: float) -> "Budget":
         batches = 1 if recipe.batch_size == "all" else max(1, round(rows / recipe.batch_size))
-        epochs_per_round = 1 if recipe.may_stop_early or recipe.early_momentum else math.ceil(LEAST_ROUND / batches)
-        return cls(rows, rows // batches, max(1, round(recipe.epochs * effort * batches)), batches * epochs_per_round)
+        return cls(rows, rows // batches, max(1, round(recipe.epochs * effort * batches)), recipe.may_stop_early)
 
     @property
     def steps_per_epoch(self) -> int:
         return self.rows // self.batch_size
 
     @property
-    def rounds(self) -> int:
-        return math.ceil(self.steps / self.steps_per_round)
+    def epochs(self) -> int:
+        return math.ceil(self.steps / self.steps_per_epoch)
 
-    def steps_of(self, round_: int) -> range:
-        return range(round_ * self.steps_per_round, min(self.steps, (round_ + 1) * self.steps_per_round))
-
-    def batches(self, count: int, generator: torch.Generator, *, shuffle: bool) -> Tensor:
-        """The rows of `count` batches, all of one size as a graph needs. Those left over differ from epoch to epoch."""
-        if not shuffle:
-            return torch.arange(self.rows, device=generator.device).expand(count, -1)
-        used = self.steps_per_epoch * self.batch_size
-        orders = [
-            torch.randperm(self.rows, generator=generator, device=generator.device)[:used]
-            for _ in range(math.ceil(count / self.steps_per_epoch))
-        ]
-        return torch.cat(orders).view(-1, self.batch_size)[:count]
+    @cached_property
+    def points(self) -> list[int]:
+        """The numbers of steps after which the history gets a point: whole epochs, or equal parts of one."""
+        epoch, wanted = self.steps_per_epoch, max(1, self.steps // CURVE_POINTS)
+        stride: float = epoch
+        if not self.each_epoch:
+            stride = epoch * min(wanted // epoch, math.ceil(SHORT_EPOCH / epoch)) or epoch / math.ceil(epoch / wanted)
+        return sorted({*(round(stride * point) for point in range(1, math.ceil(self.steps / stride))), self.steps})

@@ -8,13 +8,13 @@ from layerwise.nn.moments import Moments
 from layerwise.nn.rows import Index, Rows
 from layerwise.stages.base import Batch
 from layerwise.stages.encoding import EncodingStage
-from layerwise.stages.feed import Feed
+from layerwise.stages.inputs import Inputs
 from layerwise.stages.problem import Problem
 
 
 class ClassifierStage(EncodingStage):
     def __init__(self, problem: Problem, *, frozen: bool) -> None:
-        network, protocol = problem.network, problem.settings.protocol
+        network, protocol = problem.network, problem.protocol
         assert network.head is not None
         if frozen:
             super().__init__(
@@ -27,27 +27,27 @@ class ClassifierStage(EncodingStage):
 
     def begin(self, generator: torch.Generator) -> None:
         super().begin(generator)
-        if self.start and self.problem.settings.protocol.informed_start:
+        if self.start and self.problem.protocol.informed_start:
             self._set_head_from_class_means()
 
     def end(self) -> None:
         super().end()
-        if self.model.card.architecture.anchors and not self.start:  # the head cannot keep up with the moving codes
+        if self.model.info.architecture.anchors and not self.start:  # the head cannot keep up with the moving codes
             self._set_head_from_class_means()
 
     def loss(self, batch: Batch) -> Tensor:
         assert batch.classes is not None
         codes, penalty = self.encode(batch)
-        if self.model.card.architecture.anchors:  # the code layer learns the classes itself, and the head reads them
+        if self.model.info.architecture.anchors:  # the code layer learns the classes itself, and the head reads them
             return functional.cross_entropy(self.head(codes.detach()), batch.classes) + penalty
         if codes.shape[1] < len(self.head.bias) - 1:  # smoothing wants all wrong classes equally far: there is no room
             return functional.cross_entropy(self.head(codes), batch.classes) + penalty
         return self.class_loss(self.head(codes), batch.classes) + penalty
 
-    def errors(self, feed: Feed, index: Index) -> Tensor:
-        assert feed.split.classes is not None
-        logits = self.head(self.model.network.encode(feed[index], self.start))
-        return functional.cross_entropy(logits, feed.split.classes[index], reduction="none")
+    def errors(self, source: Inputs, index: Index) -> Tensor:
+        assert source.split.classes is not None
+        logits = self.head(self.model.network.encode(source[index], self.start))
+        return functional.cross_entropy(logits, source.split.classes[index], reduction="none")
 
     @torch.no_grad()
     def _set_head_from_class_means(self) -> None:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.nn.network import ACTIVATIONS, AnchoredLayer
+from layerwise.nn.layers import Anchored, activate
 from layerwise.nn.objectives import activity, crowding
 from layerwise.stages.base import Batch, Stage
 
@@ -23,7 +23,7 @@ class EncodingStage(Stage):
             logits, offsets = anchored.membership(hidden), anchored.offsets(hidden)
             # Membership learns from the labels alone, so that the decoder cannot bend it.
             shown = offsets if batch.offsets is None else batch.offsets  # so the decoder knows all of each disc
-            codes = ACTIVATIONS[anchored.activation](anchored.place(logits.detach(), shown))
+            codes = activate(anchored.place(logits.detach(), shown), anchored.activation)
             penalty = self.class_loss(logits, batch.classes) + crowding(anchored.anchors)
             if batch.offsets is not None:
                 penalty = penalty + OFFSET_WEIGHT * functional.mse_loss(offsets, batch.offsets)
@@ -37,7 +37,7 @@ class EncodingStage(Stage):
 
     def class_loss(self, logits: Tensor, classes: Tensor | None) -> Tensor:
         assert classes is not None
-        return functional.cross_entropy(logits, classes, label_smoothing=self.problem.settings.protocol.label_smoothing)
+        return functional.cross_entropy(logits, classes, label_smoothing=self.problem.protocol.label_smoothing)
 
     def adversary_loss(self, batch: Batch) -> Tensor:
         if anchored := self._anchored_layer():  # the class decides nearly all that follows, which need not be run
@@ -47,11 +47,11 @@ class EncodingStage(Stage):
     def end(self) -> None:
         super().end()
         anchored, offsets = self._anchored_layer(), self.problem.train.offsets
-        if anchored and offsets is not None and not self.problem.settings.protocol.tied:
+        if anchored and offsets is not None and not self.problem.protocol.tied:
             self._fit_offsets(anchored, offsets)
 
     @torch.no_grad()
-    def _fit_offsets(self, layer: AnchoredLayer, offsets: Tensor) -> None:
+    def _fit_offsets(self, layer: Anchored, offsets: Tensor) -> None:
         """Noise and decay shrink the offsets until a class is one dot. Refit them to clean rows, at full size."""
         model, rows = self.model, self.problem.train.rows
         places = rows.sample(OFFSET_ROWS)
@@ -65,9 +65,9 @@ class EncodingStage(Stage):
         layer.weight.copy_(weight)
         layer.bias.copy_(-hidden.mean(0) @ weight)
 
-    def _anchored_layer(self) -> AnchoredLayer | None:
+    def _anchored_layer(self) -> Anchored | None:
         last = self.model.network.encoder[self.depth - 1]
-        return last if isinstance(last, AnchoredLayer) and self.uses_labels and self.start < self.depth else None
+        return last if isinstance(last, Anchored) and self.uses_labels and self.start < self.depth else None
 
     def _hidden(self, batch: Batch) -> Tensor:
         return self.model.network.encode(batch.inputs, self.start, self.depth - 1)

@@ -1,15 +1,17 @@
-"""From a recipe's `optimizer` to a torch optimizer, in its fastest form."""
+"""From a recipe to a torch optimizer, in its fastest form, and to the schedule of its rate."""
 
-import inspect
 from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import nn
+from torch.optim.lr_scheduler import LRScheduler
 
 from layerwise.common.errors import InputError
-from layerwise.config.settings import Component
+from layerwise.config.component import Component
+from layerwise.config.protocol import Scheduler
 from layerwise.nn.scg import SCG
+from layerwise.stages.budget import Budget
 
 FUSED = (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD)
 WARM_UP = 0.15  # of a stage's steps
@@ -18,30 +20,32 @@ WARM_UP = 0.15  # of a stage's steps
 def build_optimizer(
     named: Component, parameters: list[nn.Parameter], *, fixed_objective: bool, spared: Iterable[nn.Parameter] = ()
 ) -> torch.optim.Optimizer:
-    kind, options = named.resolve(), named.options
+    kind = named.resolve()
     if not (isinstance(kind, type) and issubclass(kind, torch.optim.Optimizer)):
-        raise InputError(f"{named.target} is not a torch optimizer.")
-    accepted = inspect.signature(kind).parameters
-    if unknown := options.keys() - accepted.keys():
-        choices = ", ".join(list(accepted)[1:])
-        raise InputError(f"{named.target} has no option {min(unknown)}: set it to null. Its options are: {choices}.")
-    if kind is SCG:
-        options = {"fixed_objective": fixed_objective} | options
-    elif kind in FUSED:
-        options = {"fused": True} | options
-        if parameters[0].is_cuda and "capturable" in accepted:
-            options["capturable"] = True
+        raise InputError(f"{named.path} is not a torch optimizer.")
     groups: list[dict[str, Any]] = [{"params": parameters}]
-    if options.get("weight_decay"):  # which is for weights: a bias holds the data's mean
+    if named.options.get("weight_decay"):  # which is for weights: a bias holds the data's mean
         spared = {*spared, *(p for p in parameters if p.ndim == 1)}
         groups = [
             {"params": [p for p in parameters if p not in spared]},
             {"params": [p for p in parameters if p in spared], "weight_decay": 0},
         ]
-    try:
-        return kind([group for group in groups if group["params"]], **options)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{named.target} cannot be used as set: {error}") from error
+    fastest = {"fused": True, "capturable": parameters[0].is_cuda} if kind in FUSED else {}
+    return named.build([group for group in groups if group["params"]], fixed_objective=fixed_objective, **fastest)
+
+
+def build_scheduler(named: Scheduler, optimizer: torch.optim.Optimizer, budget: Budget) -> LRScheduler:
+    """One that needs to know the stage's length is told it."""
+    if "lr" not in optimizer.defaults:
+        raise InputError(f"{named.path} sets a learning rate, and {type(optimizer).__name__} has none.")
+    length = budget.steps if named.interval == "step" else budget.epochs
+    return named.build(optimizer, T_max=length, total_steps=length)
+
+
+def compares_losses(named: Component) -> bool:
+    """Whether the optimizer evaluates the loss at trial points, and so needs it exact."""
+    kind = named.resolve()
+    return isinstance(kind, type) and issubclass(kind, SCG | torch.optim.LBFGS)
 
 
 def can_replay(optimizer: torch.optim.Optimizer) -> bool:

@@ -1,128 +1,120 @@
-"""Runs a plan of stages, one Lightning Trainer each, and keeps the record."""
+"""Runs a sequence of stages, one Lightning Trainer each, and keeps the record."""
 
-import logging
-import signal
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.plugins.environments import LightningEnvironment
-from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch import Tensor
 
 from layerwise.common.results import Phase, StageRecord
 from layerwise.nn.devices import threads_for
 from layerwise.stages.base import Stage
-from layerwise.stages.feed import Feed
 from layerwise.stages.problem import Problem
-from layerwise.training.checkpoint import Checkpoint
-from layerwise.training.plan import plan
-from layerwise.training.start import seeded
+from layerwise.training.checkpoint import Checkpoint, State
+from layerwise.training.start import seed_of
+from layerwise.training.trainer import StageTrainer
 
 SNAPSHOTS: tuple[Phase, ...] = ("pretrain", "softmax")  # the weights after these are scored too
 
-Watcher = Callable[["Orchestrator", Stage], None]
-
 
 class Orchestrator(Callback):
-    """`watchers` are called before every stage and after every round."""
-
     def __init__(
-        self, problem: Problem, restart: int, watchers: Sequence[Watcher] = (), checkpoint: Checkpoint | None = None
+        self,
+        problem: Problem,
+        stages: list[Stage],
+        trainer: StageTrainer,
+        seeds: np.random.SeedSequence,
+        restart: int,
+        checkpoint: Checkpoint | None,
     ) -> None:
-        self.problem, self.restart, self.watchers, self.checkpoint = problem, restart, watchers, checkpoint
-        self.stages = plan(problem)
-        self.records: list[StageRecord] = []  # of the finished stages
+        self.problem, self.stages, self.seeds, self.restart = problem, stages, seeds, restart
+        self._trainer, self._checkpoint = trainer, checkpoint
+        self.finished = 0  # stages
         self.snapshots: dict[Phase, dict[str, Tensor]] = {}
+        for stage in stages:
+            trainer.check(stage)
 
-    def run(self) -> None:
-        model = self.problem.model
-        device = model.device
-        saved = self.checkpoint.read() if self.checkpoint else None
-        if saved:
-            self.records = [StageRecord(**record) for record in saved["records"]]
-            self.snapshots = saved["snapshots"]
-            model.set_weights(saved["weights"])
-        for number, stage in list(enumerate(self.stages))[len(self.records) :]:
-            stage.to(device).train()
-            seeds = np.random.SeedSequence([self.problem.settings.seed, self.restart], spawn_key=[number])
-            stage.begin(seeded(seeds, device))
-            if saved:
-                stage.resume(saved["stage"])
-                saved = None
-            self._tell_watchers(stage)
-            if not stage.record.stop_reason:
-                self._fit(stage)
-            stage.to(device).end()  # Lightning leaves it on the CPU
-            self.records.append(stage.record)
-            phase, later = stage.record.phase, self.stages[number + 1 :]
-            if phase in SNAPSHOTS and all(other.record.phase != phase for other in later):
-                self.snapshots[phase] = model.weights()
-        model.eval()
+    @classmethod
+    def of(cls, trainer: Trainer) -> "Orchestrator":
+        """For a callback that needs to know where a stage stands among the others."""
+        return next(each for each in trainer.callbacks if isinstance(each, cls))  # type: ignore[attr-defined]
+
+    @property
+    def records(self) -> list[StageRecord]:
+        return [stage.record for stage in self.stages]
 
     @cached_property
     def training_error(self) -> float:
         """Of the finished model, by the measure of the last stage that trained the whole encoder."""
-        stage = next(stage for stage in reversed(self.stages) if stage.start == 0)
-        return stage.mean_error(Feed(self.problem.model, 0, self.problem.train, cache=False))
+        error = next(stage for stage in reversed(self.stages) if stage.start == 0).mean_error("training")
+        self.problem.model.eval()
+        return error
+
+    def run(self) -> None:
+        model = self.problem.model
+        saved = self._checkpoint.read(model.device) if self._checkpoint else None
+        if saved:
+            for stage, record in zip(self.stages, saved["records"], strict=False):
+                stage.record = StageRecord(**record)
+            self.finished, self.snapshots = len(saved["records"]), saved["snapshots"]
+            model.set_weights(saved["weights"])
+        for stage in self.stages[self.finished :]:
+            self._train(stage, saved)
+            self.finished, saved = self.finished + 1, None
+            phase = stage.record.phase
+            if phase in SNAPSHOTS and all(later.record.phase != phase for later in self.stages[self.finished :]):
+                self.snapshots[phase] = model.weights()
+        if self._checkpoint:
+            self._checkpoint.offer(self._state, finished=True)
+
+    def on_train_epoch_start(self, trainer: Trainer, stage: LightningModule) -> None:
+        assert isinstance(stage, Stage)
+        if stage.stepwise:  # now the user's callbacks have had their say on the last epoch
+            self._offer_checkpoint(trainer, stage)
+            # A user's modules draw from torch's global generator, which a resumed epoch must find as it was.
+            torch.manual_seed(seed_of(self.seeds, self.finished, trainer.current_epoch))
 
     def on_train_batch_end(self, trainer: Trainer, stage: LightningModule, *_: Any) -> None:
         assert isinstance(stage, Stage)
-        self._tell_watchers(stage)
-        if self.checkpoint and (self.checkpoint.due or trainer.received_sigterm):
-            self.checkpoint.write(
-                {
-                    "records": [record.model_dump() for record in self.records],
-                    "snapshots": self.snapshots,
-                    "weights": self.problem.model.weights(),
-                    "stage": stage.state(),
-                }
-            )
+        if not stage.stepwise:
+            self._offer_checkpoint(trainer, stage)
 
-    def _tell_watchers(self, stage: Stage) -> None:
-        for watcher in self.watchers:
-            watcher(self, stage)
+    def _train(self, stage: Stage, saved: State | None) -> None:
+        device, self._callbacks = self.problem.model.device, self._trainer.callbacks_for_a_stage()
+        try:
+            stage.to(device).eval().layers.train()  # frozen layers keep their statistics, and drop nothing out
+            stage.begin(torch.Generator(device).manual_seed(seed_of(self.seeds, self.finished)))
+            if saved and "stage" in saved:
+                stage.resume(saved["stage"])
+                for callback, state in zip(self._callbacks, saved["callbacks"], strict=True):
+                    callback.load_state_dict(state)
+            if not stage.record.stop_reason:
+                products, gpus = (
+                    self.problem.network.products * stage.budget.batch_size,
+                    [device] * (device.type == "cuda"),
+                )
+                with threads_for(products), torch.random.fork_rng(gpus, enabled=stage.stepwise):
+                    self._trainer.fit(stage, self._callbacks, [self])
+            stage.to(device).eval().end()  # Lightning leaves it on the CPU
+        finally:
+            stage.release()
 
-    def _fit(self, stage: Stage) -> None:
-        device = stage.model.device
-        products = stage.model.card.architecture.weights * stage.budget.batch_size
-        with _quiet_lightning(), _honest_exits(), threads_for(products):
-            Trainer(
-                accelerator=device.type,
-                devices=[device.index] if device.type == "cuda" else 1,
-                max_epochs=1,
-                callbacks=[self],
-                plugins=[LightningEnvironment()],  # one process, even inside a Slurm job
-                barebones=True,
-            ).fit(stage)
+    def _offer_checkpoint(self, trainer: Trainer, stage: Stage) -> None:
+        def state() -> State:
+            return self._state() | {
+                "stage": stage.state(),
+                "callbacks": [each.state_dict() for each in self._callbacks],
+            }
 
+        if self._checkpoint:
+            self._checkpoint.offer(state, urgent=trainer.received_sigterm)
 
-@contextmanager
-def _quiet_lightning() -> Iterator[None]:
-    logger = logging.getLogger("lightning.pytorch.utilities.rank_zero")
-    accelerators = logging.getLogger("lightning.pytorch.accelerators.cuda")
-    was_disabled = logger.disabled, accelerators.disabled
-    logger.disabled = accelerators.disabled = True
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="lightning")
-            yield
-    finally:
-        logger.disabled, accelerators.disabled = was_disabled
-
-
-@contextmanager
-def _honest_exits() -> Iterator[None]:
-    """Lightning answers SIGTERM with status 0, and Ctrl-C by ending the interpreter, a notebook's too."""
-    try:
-        yield
-    except SIGTERMException:
-        raise SystemExit(128 + signal.SIGTERM) from None
-    except SystemExit as error:
-        if isinstance(error.__context__, KeyboardInterrupt):
-            raise error.__context__ from None
-        raise
+    def _state(self) -> State:
+        return {
+            "device": self.problem.model.device.type,
+            "records": [record.model_dump() for record in self.records[: self.finished]],
+            "snapshots": self.snapshots,
+            "weights": self.problem.model.weights(),
+        }

@@ -12,9 +12,9 @@ from scipy.special import fdtrc
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.nn.model import Scaler
 from layerwise.nn.moments import Moments
 from layerwise.nn.rows import Rows
+from layerwise.nn.scaler import Scaler
 
 FOLDS = 5
 MOST_ROWS, MOST_VALUES, ENOUGH_HELD_OUT = 1500, 2**23, 250
@@ -52,7 +52,7 @@ class Scores:
         return min(self.nearest_rows, self.nearest_centroid)
 
 
-def learn_scaler(train: Rows, classes: Tensor, moments: Moments, *, may_whiten: bool) -> tuple[Scaler, Scores]:
+def learn_scaler(train: Rows, classes: Tensor, moments: Moments) -> tuple[Scaler, Scores]:
     places = train.sample(min(MOST_ROWS, max(100, MOST_VALUES // train.width)))
     rows, classes = train[places], classes[places]
     folds = list(_folds(rows, classes))
@@ -60,7 +60,7 @@ def learn_scaler(train: Rows, classes: Tensor, moments: Moments, *, may_whiten: 
     metric = Metric(deviation)
     scores = _scores(metric, folds)
     changes: list[dict] = [{"units": units} for units in others]
-    changes += [{"weighs_relevance": True}] + [{"shrinkage": level} for level in SHRINKAGES if may_whiten]
+    changes += [{"weighs_relevance": True}] + [{"shrinkage": level} for level in SHRINKAGES]
     for change in changes:
         trial = replace(metric, **change)
         trial_scores = _scores(trial, folds)

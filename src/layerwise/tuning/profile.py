@@ -7,19 +7,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.config.settings import Scaling
-from layerwise.nn.model import Scaler
+from layerwise.config.protocol import Scaling
 from layerwise.nn.moments import Moments
 from layerwise.nn.pca import PCA
 from layerwise.nn.rows import Rows
+from layerwise.nn.scaler import Scaler
 from layerwise.tuning.metric import Scores, learn_scaler
 
 QUERIES, MOST_NEIGHBOURS, MOST_PCA_ROWS = 128, 20_000, 2000
-SHARED_DEVIATION = 0.5  # of an average feature
 
 
 @dataclass(frozen=True)
-class Survey:
+class Profile:
     rows: Rows
     classes: Tensor | None
     moments: Moments
@@ -27,14 +26,16 @@ class Survey:
     scores: Scores | None = None  # under a learned scaling
 
     @classmethod
-    def of(cls, rows: Rows, classes: Tensor | None, scaling: Scaling, *, may_whiten: bool) -> "Survey":
+    def of(cls, rows: Rows, classes: Tensor | None, scaling: Scaling | Scaler) -> "Profile":
         moments = Moments.of(rows, classes)
+        if isinstance(scaling, Scaler):
+            return cls(rows, classes, moments, scaling)
         if scaling == "learned" and classes is not None:
-            return cls(rows, classes, moments, *learn_scaler(rows, classes, moments, may_whiten=may_whiten))
+            return cls(rows, classes, moments, *learn_scaler(rows, classes, moments))
         if scaling == "minimal" and moments.in_unit_interval:
-            return cls(rows, classes, moments, Scaler(rows.width).to(rows.device))
+            return cls(rows, classes, moments, Scaler.of(torch.zeros_like(moments.low)))
         if scaling == "shared":
-            return cls(rows, classes, moments, shared_scaler(moments))
+            return cls(rows, classes, moments, Scaler.shared(moments))
         return cls(rows, classes, moments, Scaler.of(moments.mean, moments.variance.sqrt()))
 
     @cached_property
@@ -78,7 +79,7 @@ class Survey:
         sample = self.scaler(self.rows[self.rows.sample(self._most_pca_rows)])
         sample = sample[torch.randperm(len(sample), generator=torch.Generator().manual_seed(0))]
         held, known = sample.tensor_split([len(sample) // 4])
-        pca = PCA.fit(Rows(known, known.device), Scaler.of(known.mean(0), torch.ones_like(known[0])), bottleneck)
+        pca = PCA.fit(Rows(known, known.device), Scaler.of(known.mean(0)), bottleneck)
         half = self.rows.width // 2
         error = pca.row_errors(held).mean()
         spliced = pca.row_errors(torch.cat([held[:, :half], held.roll(1, 0)[:, half:]], 1)).mean()
@@ -98,8 +99,3 @@ class Survey:
             distances = torch.cdist(queries, self.scaler(self.rows[others]))
             nearest = nearest.minimum(distances.masked_fill_(kinds[places, None] == kinds[others], torch.inf).amin(1))
         return nearest.nan_to_num(posinf=0)
-
-
-def shared_scaler(moments: Moments) -> Scaler:
-    """One unit for all features, so that squared error stays in proportion to that in the data's own units."""
-    return Scaler.of(moments.mean, (moments.variance.mean().sqrt() / SHARED_DEVIATION).expand_as(moments.mean))

@@ -7,15 +7,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from layerwise.config.settings import Recipe
+from layerwise.config.protocol import ResolvedRecipe
 
 POOL = 2**18
 # The largest distortion of each kind.
 ROTATION, STRETCH, SHEAR, SHIFT = math.radians(10), 0.1, 0.1, 0.06
 
 
-class Noise:
-    def __init__(self, recipe: Recipe, width: int, generator: torch.Generator) -> None:
+class Augmentation:
+    def __init__(self, recipe: ResolvedRecipe, width: int, generator: torch.Generator) -> None:
         self.recipe, self.width, self.generator = recipe, width, generator
         # Drawing a number for every input costs a CPU as much as a small network's step. So each row reads a random
         # window of a pool that is drawn once.
@@ -49,16 +49,17 @@ class Noise:
             rows = torch.where(self._places < cuts, rows, rows.roll(1, 0))
         return rows
 
-    def distort(self, rows: Tensor, shape: tuple[int, int], strength: float) -> Tensor:
+    def distort(self, rows: Tensor, shape: tuple[int, ...], strength: float) -> Tensor:
         """Turn, stretch, shear and shift each image a little."""
         angle, wide, tall, shear, right, down = strength * (2 * self.uniform(6, len(rows)) - 1)
         cos, sin = (ROTATION * angle).cos(), (ROTATION * angle).sin()
         wide, tall = 1 + STRETCH * wide, 1 + STRETCH * tall
         # The grid spans 2, from -1 to 1.
         maps = torch.stack([wide * cos, SHEAR * shear - sin, 2 * SHIFT * right, sin, tall * cos, 2 * SHIFT * down], 1)
-        images = rows.view(-1, 1, *shape)
+        images = rows.view(len(rows), *shape[:2], -1).movedim(-1, 1)
         grid = functional.affine_grid(maps.view(-1, 2, 3), list(images.shape), align_corners=False)
-        return functional.grid_sample(images, grid, padding_mode="border", align_corners=False).flatten(1)
+        images = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+        return images.movedim(1, -1).flatten(1)
 
     @cached_property
     def _places(self) -> Tensor:

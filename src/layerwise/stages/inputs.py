@@ -5,12 +5,12 @@ from torch import Tensor
 
 from layerwise.nn.model import Model
 from layerwise.nn.rows import Index, Rows
-from layerwise.stages.problem import Split
+from layerwise.nn.split import Split
 
 CACHE_VALUES = 2**26  # codes are kept if they take no more than this, or than the dense rows themselves
 
 
-class Feed:
+class Inputs:
     def __init__(self, model: Model, depth: int, split: Split, *, cache: bool) -> None:
         self.model, self.depth, self.split = model, depth, split
         self._cache = Rows(split.rows.map(self.encode), model.device) if cache and depth and self._fits() else None
@@ -27,5 +27,5 @@ class Feed:
         return self.model.network.encode(self.model.inputs(rows), stop=self.depth)
 
     def _fits(self) -> bool:
-        rows, width = self.split.rows, self.model.card.architecture.encoder[self.depth]
+        rows, width = self.split.rows, self.model.network.widths[self.depth]
         return len(rows) * width <= CACHE_VALUES or (rows.resident and width <= rows.width)

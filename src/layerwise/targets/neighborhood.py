@@ -1,14 +1,30 @@
 """Local centroids: each row's target is the mean of the nearby training rows of its class (thesis, section 6.3)."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from scipy import sparse
 
 from layerwise.config.settings import Neighborhood
 from layerwise.data.table import Matrix, Table
+from layerwise.nn.rows import Rows
+from layerwise.nn.split import Split
+from layerwise.targets.centroid import Centroid
+from layerwise.tuning.profile import Profile
 
 MOST_CANDIDATES = 8192  # of a class; a larger one is sampled, so that time grows linearly with the rows
 BLOCK = 1024
+
+
+class LocalCentroid(Centroid):
+    title, reach = "neighbourhood encoder", 1.0
+
+    def prepare(self, split: Split, table: Table, train: Table, profile: Profile) -> Split:
+        near, device = self.settings.neighborhood, split.rows.device
+        scale = torch.ones(split.rows.width) if near.radius else profile.scaler.spread.cpu()
+        centroids = Rows(local_centroids(table, train, scale, near), device)
+        return replace(split, centroids=centroids, centroid_of_row=torch.arange(len(split), device=device))
 
 
 def local_centroids(table: Table, train: Table, scale: torch.Tensor, near: Neighborhood) -> Matrix:

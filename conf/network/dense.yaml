@@ -1,0 +1,2 @@
+# Fully connected layers.
+pair: null

@@ -1,0 +1,117 @@
+"""Layers. Each maps flat rows to flat rows, and keeps its activation apart: a loss may need what comes before it."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from layerwise.config.protocol import Activation, Init
+
+ANCHOR_SHARPNESS = 5.0  # a row that leans to one class lands by its anchor, not on a third class that lies between
+
+
+def activate(values: Tensor, activation: Activation) -> Tensor:
+    return values if activation == "linear" else getattr(functional, activation)(values)
+
+
+class Layer(nn.Module):
+    bias: nn.Parameter  # one an output
+
+    def __init__(self, activation: Activation) -> None:
+        super().__init__()
+        self.activation = activation
+
+    def preactivate(self, inputs: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return activate(self.preactivate(inputs), self.activation)
+
+    def initialise(self, scheme: Init, generator: torch.Generator) -> None:
+        """Draw the weights, unless they came with the layer."""
+
+    @torch.no_grad()
+    def shrink(self, factor: float) -> None:
+        for parameter in self.parameters():
+            if parameter.ndim > 1:
+                parameter.mul_(factor)
+
+
+class Dense(Layer):
+    def __init__(self, inputs: int, outputs: int, activation: Activation, tied_to: "Dense | None" = None) -> None:
+        super().__init__(activation)
+        self.tied = tied_to is not None
+        self.weight: nn.Parameter = nn.Parameter(torch.zeros(inputs, outputs)) if tied_to is None else tied_to.weight
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    @property
+    def matrix(self) -> Tensor:
+        """Inputs × outputs."""
+        return self.weight.T if self.tied else self.weight
+
+    def preactivate(self, inputs: Tensor) -> Tensor:
+        return torch.addmm(self.bias, inputs, self.matrix)
+
+    @torch.no_grad()
+    def initialise(self, scheme: Init, generator: torch.Generator) -> None:
+        if self.tied:
+            return
+        inputs, outputs = self.weight.shape
+        if scheme in ("fan_in_normal", "hinton"):
+            self.weight.normal_(0, 0.1 if scheme == "hinton" else inputs**-0.5, generator=generator)
+        else:
+            limit = 4 * (6 / (inputs + outputs)) ** 0.5 if scheme == "toolbox" else inputs**-0.5
+            self.weight.uniform_(-limit, limit, generator=generator)
+
+
+class Anchored(Dense):
+    """A code layer that adds to each code the anchor of the row's likely class.
+
+    Two linear outputs cannot keep dozens of classes apart. With anchors the layer decides the class among as many
+    outputs as there are classes, the decoder's error arranges the anchors, and an offset places a row near one.
+    """
+
+    def __init__(self, inputs: int, outputs: int, activation: Activation, classes: int, reach: float) -> None:
+        super().__init__(inputs, outputs, activation)
+        self.reach = reach
+        self.membership = Dense(inputs, classes, "linear")
+        self.coordinates = nn.Parameter(torch.zeros(classes * outputs))  # flat, so spared weight decay like a bias
+
+    @property
+    def anchors(self) -> Tensor:
+        return self.coordinates.view(-1, len(self.bias))
+
+    def preactivate(self, inputs: Tensor) -> Tensor:
+        return self.place(self.membership(inputs), self.offsets(inputs))
+
+    def offsets(self, inputs: Tensor) -> Tensor:
+        return super().preactivate(inputs)
+
+    def place(self, logits: Tensor, offsets: Tensor) -> Tensor:
+        within_reach = self.reach * offsets * (1 + offsets.square().sum(1, keepdim=True)).rsqrt()
+        return torch.addmm(within_reach, (ANCHOR_SHARPNESS * logits).softmax(1), self.anchors)
+
+
+class Shaped(Layer):
+    """One half of a `Pair`, which takes rows in their own shape. Images lie in a row as height, width, channels."""
+
+    def __init__(
+        self,
+        module: nn.Module,
+        shape: tuple[int, ...],
+        activation: Activation,
+        own_activation: Callable[[Tensor], Tensor] | None = None,
+        biases: int = 0,
+    ) -> None:
+        super().__init__(activation)
+        self.module, self.shape, self.own_activation = module, shape, own_activation
+        self.register_parameter("bias", nn.Parameter(torch.zeros(biases)) if biases else None)
+
+    def preactivate(self, inputs: Tensor) -> Tensor:
+        channels, *sides = self.shape
+        outputs = self.module(inputs.unflatten(1, (*sides, channels)).movedim(-1, 1)).movedim(1, -1).flatten(1)
+        return outputs if self.bias is None else outputs + self.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.own_activation(self.preactivate(inputs)) if self.own_activation else super().forward(inputs)

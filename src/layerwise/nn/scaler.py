@@ -1,0 +1,35 @@
+"""From the data's units to the network's."""
+
+import torch
+from torch import Tensor
+
+from layerwise.nn.fitted import Fitted
+from layerwise.nn.moments import Moments
+
+SHARED_DEVIATION = 0.5  # of an average feature
+
+
+class Scaler(Fitted):
+    center: Tensor
+    spread: Tensor
+    directions: Tensor
+    damping: Tensor  # the share of each direction that is taken out
+
+    @classmethod
+    def of(cls, center: Tensor, spread: Tensor | None = None) -> "Scaler":
+        """A feature without spread is only centred."""
+        spread = torch.ones_like(center) if spread is None else torch.where(spread > 1e-30, spread.clamp(max=3e38), 1)
+        return cls(center=center.to(torch.float32, copy=True), spread=spread.float()).to(center.device)
+
+    @classmethod
+    def shared(cls, moments: Moments) -> "Scaler":
+        """One unit for all features, so that squared error stays in proportion to that in the data's own units."""
+        return cls.of(moments.mean, (moments.variance.mean().sqrt() / SHARED_DEVIATION).expand_as(moments.mean))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        scaled = (rows - self.center).div_(self.spread)
+        return scaled - (scaled @ self.directions.T * self.damping) @ self.directions if len(self.damping) else scaled
+
+    def restore(self, scaled: Tensor) -> Tensor:
+        """The inverse, where nothing is damped."""
+        return torch.addcmul(self.center, scaled, self.spread)

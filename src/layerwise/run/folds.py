@@ -1,0 +1,66 @@
+"""What each scored training of a run leaves behind, and all of that pooled."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from layerwise.config.run import RunConfig
+from layerwise.data.table import Table
+from layerwise.evaluation.evidence import Predictions
+from layerwise.evaluation.probe import probe_accuracies
+from layerwise.evaluation.reconstruction import refined_sse
+from layerwise.evaluation.scores import Scores
+from layerwise.evaluation.torchmetrics import measure
+from layerwise.nn.split import Split
+from layerwise.training.fit import Training
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Keeps what was measured, and neither the model nor the rows' values."""
+
+    places: np.ndarray  # of its held-out rows, among all that the run holds out
+    scores: Scores
+    columns: dict[str, np.ndarray]  # of predictions.csv
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, config: RunConfig, training: Training, known: Table, held_out: Table, places: np.ndarray) -> "Fold":
+        model, test = training.model, training.split_of(held_out)
+        scores = training.target.score(training, test) | Scores(_further_metrics(config, training, test))
+        if config.probe:
+            scores |= Scores(probe_accuracies(model, known, held_out))
+        columns = {}
+        if scores.predicted is not None:
+            columns["prediction"] = training.target.as_labels(scores.predicted, np.array(model.info.classes))
+        if config.classify:
+            columns["probability"] = test.rows.map(lambda rows: model.probabilities(rows).amax(1)).numpy()
+        return cls(places, scores, columns, test.rows.map(model.encode).numpy())
+
+
+def pooled(folds: list[Fold], training: Training, units: np.ndarray, seed: int) -> dict[str, Any]:
+    """The fields of a `Result` that scoring gives. `units` are those of all the rows that the run may hold out."""
+    sizes, scores = [len(fold.places) for fold in folds], [fold.scores for fold in folds]
+    metrics = {key: np.average([each.metrics[key] for each in scores], weights=sizes) for key in scores[0].metrics}
+    fields: dict[str, Any] = {"collapsed": bool(np.mean([each.collapsed for each in scores]) >= 0.5)}
+    if scores[0].predicted is not None:
+        held_out = Predictions(
+            truth=np.concatenate([each.truth for each in scores]),
+            predicted=np.concatenate([each.predicted for each in scores]),
+            groups=units[np.concatenate([fold.places for fold in folds])],
+            folds=np.repeat(np.arange(len(folds)), sizes),
+        )
+        classes = [str(label) for label in training.model.info.classes]
+        fields |= training.target.conclude(held_out, classes, fields["collapsed"], seed)
+    metrics |= fields.get("metrics", {})
+    return fields | {"metrics": {key: float(value) for key, value in metrics.items() if np.isfinite(value)}}
+
+
+def _further_metrics(config: RunConfig, training: Training, test: Split) -> dict[str, float]:
+    metrics = {
+        f"{part}/{name}": measure(name, named, training.model, split)
+        for name, named in config.chosen_metrics.items()
+        for part, split in training.held_out(test).items()
+    }
+    return metrics | ({"test/refined_sse": refined_sse(training.model, test, config.refine)} if config.refine else {})

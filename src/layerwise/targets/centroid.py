@@ -1,0 +1,35 @@
+"""The centroid-encoder (thesis, Algorithm 1): each row decodes to the mean of its class."""
+
+from dataclasses import replace
+from typing import Any
+
+from layerwise.data.table import Table
+from layerwise.nn.rows import Rows
+from layerwise.nn.split import Split
+from layerwise.targets.base import Target
+from layerwise.tuning.profile import Profile
+from layerwise.tuning.separating import separating_recipe, separating_shape
+
+
+class Centroid(Target):
+    title, metric, scaling, reach = "centroid-encoder", "test/knn_error", "learned", 0.45
+
+    def prepare(self, split: Split, table: Table, train: Table, profile: Profile) -> Split:
+        centroids = Rows(profile.moments.class_means.float(), split.rows.device)
+        width = self.settings.network.bottleneck or self.default_shape(profile)["bottleneck"]
+        anchored = table is train and self.settings.protocol.anchors is not False
+        offsets = profile.places_within_classes(width) / 2 if anchored else None
+        return replace(split, centroids=centroids, centroid_of_row=split.classes, offsets=offsets)
+
+    def default_shape(self, profile: Profile) -> dict[str, Any]:
+        settings, shape = self.settings, separating_shape(profile, classify=self.settings.classify)
+        mirrored = settings.pretrains or settings.protocol.tied or settings.network.pair
+        if settings.protocol.anchors is not False and not mirrored:
+            shape["decoder"] = [64]  # enough to tell a few centroids apart
+        return shape
+
+    def default_units(self, profile: Profile) -> dict[str, Any]:
+        return {"activation": "relu", "anchors": True}
+
+    def default_recipe(self, profile: Profile, network: dict[str, Any]) -> dict[str, Any]:
+        return separating_recipe(profile, classify=self.settings.classify)

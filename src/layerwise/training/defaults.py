@@ -1,0 +1,66 @@
+"""A value for every setting that was left null, from the target and the training rows. Never from the data's name."""
+
+from typing import Any
+
+from layerwise.common.errors import InputError
+from layerwise.config.protocol import AUGMENTATIONS, RECIPES
+from layerwise.config.settings import ResolvedSettings, Settings
+from layerwise.targets.base import Target
+from layerwise.tuning.profile import Profile
+from layerwise.tuning.rules import adam
+from layerwise.tuning.separating import separating_recipe
+
+ADAM = ("torch.optim.AdamW", "torch.optim.Adam")
+
+
+def resolve(settings: Settings, target: Target, profile: Profile) -> ResolvedSettings:
+    _check_range(settings, profile)
+    values = settings.plain()
+    network, protocol = values["network"], values["protocol"]
+    _fill(network, target.default_shape(profile))
+    _fill(protocol, {"output": "sigmoid" if protocol["loss"] == "cross_entropy" else None})
+    _fill(protocol, target.default_units(profile))
+    _fill(protocol, {"output": "linear", "scaling": target.scaling, "shortcut": False, "anchors": False})
+    _fill(protocol, {"loss": "cross_entropy" if protocol["output"] == "sigmoid" else "squared"})
+    recipes = _recipes(settings, target.default_recipe(profile, network), profile, anchored=protocol["anchors"])
+    for name in RECIPES:
+        asked, tuned = protocol[name], recipes[name]
+        if asked["optimizer"]["_target_"] in ADAM:
+            _fill(asked["optimizer"], tuned["optimizer"])
+        _fill(asked, tuned | {"schedule": "constant" if asked["scheduler"] else "linear"})
+        _fill(asked, dict.fromkeys(AUGMENTATIONS, 0.0))
+    return ResolvedSettings.parse(values)
+
+
+def _fill(values: dict[str, Any], defaults: dict[str, Any]) -> None:
+    values |= {key: default for key, default in defaults.items() if key in values and values[key] is None}
+
+
+def _check_range(settings: Settings, profile: Profile) -> None:
+    protocol, moments = settings.protocol, profile.moments
+    if (protocol.output == "sigmoid" or protocol.loss == "cross_entropy") and not moments.in_unit_interval:
+        what = "protocol.loss=cross_entropy" if protocol.loss == "cross_entropy" else "protocol.output=sigmoid"
+        raise InputError(
+            f"{what} (in protocol={protocol.name}) treats the data as binary units, which need values in [0, 1], but "
+            f"these run from {moments.low.min():g} to {moments.high.max():g}. Rescale them, or set "
+            "protocol.output=linear protocol.loss=squared."
+        )
+
+
+def _recipes(settings: Settings, final: dict[str, Any], profile: Profile, *, anchored: bool) -> dict[str, Any]:
+    briefly = {"batch_size": final["batch_size"], "epochs": final["epochs"] / 12}
+    rbm = briefly | {"epochs": final["epochs"] / 6}
+    separating = separating_recipe(profile, classify=True) if settings.reconstructs and settings.classify else final
+    classifier = separating | {"code_noise": 0.0, "blend": 0.0, "splice": 0.0}
+    if anchored:  # it classifies already
+        classifier["optimizer"] = final["optimizer"] | {"lr": final["optimizer"]["lr"] / 2}
+    elif not settings.decodes:  # as long as the others' two stages together
+        classifier["epochs"] *= 2
+    return {
+        "finetune": final,
+        "pretrain": briefly | {"optimizer": adam(6e-3, 0.1)},
+        "rbm": rbm | {"optimizer": adam(5e-3, 0.1)},
+        "gaussian_rbm": rbm | {"optimizer": adam(3e-3, 0.1)},
+        "softmax": briefly | {"optimizer": adam(1e-2, 0)},
+        "classifier": classifier,
+    }

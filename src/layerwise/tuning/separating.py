@@ -1,0 +1,37 @@
+"""The network and recipe that tell classes apart."""
+
+from typing import Any
+
+from layerwise.tuning.profile import Profile
+from layerwise.tuning.rules import adam, affordable_width, batch_size_for
+
+
+def separating_shape(profile: Profile, *, classify: bool) -> dict[str, Any]:
+    rows, features, classes = len(profile.rows), profile.rows.width, len(profile.moments.class_sizes)
+    first = min(affordable_width(features), 64 if rows < 200 < features else 256 if rows < 160_000 else 512)
+    return {"hidden": [first, max(64, first // 2)], "bottleneck": max(2, min(classes, 32)) if classify else 2}
+
+
+def separating_recipe(profile: Profile, *, classify: bool) -> dict[str, Any]:
+    rows, features = len(profile.rows), profile.rows.width
+    # A small network's step costs little more for twice the rows, and can then be twice as long.
+    usual = batch_size_for(rows, 128)
+    batch_size = max(usual, 256) if rows > 1000 else usual
+    stride = batch_size / usual
+    epochs = max(min(26, 40 * (10_000 / rows) ** 0.55), 200 * batch_size / rows)
+    plenty = min(5, max(1, rows / 10_000))
+    if not classify:  # a picture gains little from small batches, or from the last passes over many rows
+        batch_size, epochs = max(batch_size, min(400, rows // 20)), epochs * (1 - 0.09 * (plenty - 1))
+    rate = min(1e-2, 0.1 / features**0.5)
+    recipe = {"epochs": epochs, "batch_size": batch_size, "code_noise": 0.05}
+    scores = profile.scores
+    if scores and scores.nearest_centroid <= scores.nearest_rows:
+        # The classes are round: much noise and decay leave little but the linear solution.
+        noise = max(1.5 * profile.class_deviation, 0.3 * profile.centroid_gap)
+        return recipe | {"noise": noise, "optimizer": adam(rate / 3, 600 * batch_size / (epochs * rows))}
+    recipe["optimizer"] = adam(rate * stride, 0.1)
+    if features <= 50 and scores and scores.best < 0.3:  # with few features and clear classes, noise alone will do
+        return recipe | {"noise": 0.07 * profile.margin}
+    # Many rows need less noise, and can bear a harder push.
+    push = 0.06 * plenty**0.33 * profile.margin / features**0.5
+    return recipe | {"noise": 0.05 * profile.margin / plenty**0.5, "adversarial": push}
