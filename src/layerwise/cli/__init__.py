@@ -120,9 +120,12 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     apply = commands.add_parser("apply", help="put new rows through a trained run")
     apply.add_argument("run", type=Path, metavar="RUN", help="a run's folder, or one that holds only one run")
     apply.add_argument("file", type=Path, metavar="FILE", help="the new rows")
-    apply.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.csv")
+    apply.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="a .csv or .h5ad file")
     apply.add_argument(
         "--refine", type=_steps, default=0, metavar="STEPS", help="improve each code by gradient descent"
+    )
+    apply.add_argument(
+        "--anyway", action="store_true", help="go on although most rows are on another scale, or many features lacking"
     )
     apply.add_argument(
         "reading", nargs="*", type=_data_setting, metavar="data.KEY=VALUE", help="how to read FILE, where that differs"
@@ -137,4 +140,14 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     export.add_argument("run", type=Path, metavar="RUN", help="a run's folder, or one that holds only one run")
     export.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.onnx")
     export.set_defaults(command=_export)
+
+    for command in (apply, export):
+        command.add_argument("--overwrite", action="store_true", help="replace a file that layerwise did not write")
+        command.add_argument(
+            "--trust",
+            action="append",
+            default=[],
+            metavar="MODULE",
+            help="import this module's classes, for a model with your own layers; may be repeated",
+        )
     return parser, commands.choices
