@@ -16,6 +16,7 @@ from layerwise.cli.overrides import parse
 from layerwise.cli.values import with_values
 from layerwise.common.errors import InputError
 from layerwise.common.paths import CONF
+from layerwise.common.schema import dotted
 from layerwise.config.run import RunConfig
 
 SWEEPING = "# @package _global_\nexperiment: {name}\nhydra:\n  sweeper:\n    params:\n      seed: {seeds}\n"
@@ -93,7 +94,7 @@ def test_overrides_lie_on_either_side_of_flags(capsys):
         (["pretrain=frieze"], ["pretrain=frieze", "freeze, no_freeze"]),
         (["+experiment=c"], ["+experiment=c", "a, b"]),
         (["experiment=a"], ["+experiment=a"]),
-        (["-m", "target=input,centriod"], ["target=centriod", "'centroid'"]),
+        (["-m", "target=input,centriod"], ["target=centriod", "centroid, input"]),
         (["-m", "data.chunk=range(8,12)"], ["data.chunk=10", "9"]),
         (["seed=1,2"], ["seed", "-m"]),
         (["-m", "seed=range(0,1000000000)"], ["10,000"]),
@@ -176,6 +177,27 @@ def test_the_hydra_node_may_interpolate_settings_and_helper_keys():
     words = ["+experiment=own", "draws=2", "restarts=3"]
     assert [RunConfig.parse(run).seed for run in asked(*words)] == [0, 1]
     assert Composer(Path("mine")).sweeps(words, multirun=False)[0].hydra.launcher.cpu_workers == 3
+
+
+def test_the_commands_target_replaces_the_word_in_an_experiment():
+    Path("mine/experiment/own.yaml").write_text("# @package _global_\ntarget: centroid\n")
+    assert asked("+experiment=own") == asked("target=centroid")
+    assert asked("+experiment=own", "target=input,neighborhood") == asked("target=input,neighborhood")
+
+
+def test_lightnings_and_the_users_parts_are_named_without_a_plus():
+    words = ["trainer.gradient_clip_val=1", "callbacks.rates._target_=a.B", "callbacks.rates.often=true", "logger=csv"]
+    words += ["protocol.finetune.scheduler._target_=a.C", "network.pair._target_=a.D", "metrics.mae._target_=a.E"]
+    config = dict(dotted(RunConfig.parse(*asked(*words)).plain()))
+    assert [config[word.partition("=")[0]] for word in words if word != "logger=csv"] == [
+        1,
+        "a.B",
+        True,
+        "a.C",
+        "a.D",
+        "a.E",
+    ]
+    assert config["logger._target_"].endswith("CSVLogger")
 
 
 def test_a_data_target_needs_no_choice_of_file():

@@ -64,6 +64,14 @@ def test_the_command_says_what_changed(trained, capsys):
     assert reasons("grow = 2") == ["Training 2 runs again, because the data changed."]
 
 
+def test_a_run_is_trained_again_when_the_model_that_it_starts_from_changes(trained, capsys):
+    for weights in ("first", "first", "second"):
+        Path("start.safetensors").write_text(weights)
+        assert main([*SWEEP, "init_from=start.safetensors"]) == 0
+    assert len(set(trained)) == len(trained) == 2
+    assert capsys.readouterr().out.count("again, because the model in init_from changed.") == 1
+
+
 def test_runs_of_an_earlier_version_are_known_by_their_labels(trained, capsys):
     assert main([*SWEEP, "seed=0,1"]) == 0
     result = Result.read(trained[0])

@@ -60,10 +60,7 @@ def test_a_search_trains_on_one_worker_and_names_settings_that_give_its_best_run
     found = results("outputs/file").values()
     assert [result.rows["validation"] for result in found] == [12, 12]
     assert best()["best_value"] == min(result.metrics["validation/sse"] for result in found)
-    assert (
-        main(["train", *TINY, *("++" + w for w in shlex.split(re.findall(r"The best of 2 trials.*\n(.*)", out)[0]))])
-        == 0
-    )
+    assert main(["train", *TINY, *shlex.split(re.findall(r"The best of 2 trials.*\n(.*)", out)[0])]) == 0
     assert f"Already finished: {best()['run']}" in capsys.readouterr().out
 
 
@@ -105,7 +102,7 @@ def test_a_search_in_a_file_draws_from_each_kind_of_space(trained):
     experiment["hydra"]["sweeper"]["n_trials"] = 10
     Path("mine/experiment").mkdir(parents=True)
     Path("mine/experiment/search.yaml").write_text("# @package _global_\n" + yaml.safe_dump(experiment))
-    data = ["data=file", "data.path=rows.csv", "++data.validation=7"]
+    data = ["data=file", "data.path=rows.csv", "data.validation=7"]
     assert main(["train", "--config-dir", "mine", "+experiment=search", *data, IN_PROCESS]) == 0
     assert {config.network.hidden for config in trained} == {(4,), (8, 4)}
     assert {config.network.bottleneck for config in trained} == {2, 4, 6}

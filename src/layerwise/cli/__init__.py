@@ -51,15 +51,16 @@ def _apply(args: argparse.Namespace) -> None:
     with uncollected():
         from layerwise.cli.apply import apply
 
-    apply(args.run, args.file, args.output, args.refine, dict(args.reading))
-    print(f"Wrote {args.output}")
+    flags = {"overwrite": args.overwrite, "anyway": args.anyway, "trusted": args.trust}
+    notes = apply(args.run, args.file, args.output, args.refine, dict(args.reading), **flags)
+    print(*notes, f"Wrote {args.output}", sep="\n")
 
 
 def _export(args: argparse.Namespace) -> None:
     with uncollected():
         from layerwise.cli.export import export_onnx
 
-    export_onnx(args.run, args.output)
+    export_onnx(args.run, args.output, overwrite=args.overwrite, trusted=args.trust)
     print(f"Wrote {args.output}")
 
 

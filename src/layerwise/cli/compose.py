@@ -181,6 +181,8 @@ class Composer:
             raise InputError(" ".join((str(error) or str(error.__cause__)).split())) from error
         if OmegaConf.is_dict(config.get("experiment")):
             raise InputError("An experiment file must begin with the line: # @package _global_")
+        if isinstance(config.target, str):
+            self._choose_target(config, choices)
         hydra = copy.deepcopy(OmegaConf.masked_copy(config, "hydra"))
         if self._search_path and choices:  # only the user's own files can differ
             usual, own = (dict(dotted(cast(Any, OmegaConf.to_container(n)))) for n in (self._files(())[1], hydra))
@@ -190,6 +192,13 @@ class Composer:
         with open_dict(config):
             del config["hydra"]
         return config, hydra
+
+    def _choose_target(self, config: DictConfig, choices: tuple[str, ...]) -> None:
+        """An experiment may say `target: WORD`, which Hydra would let overwrite the command's choice of file."""
+        choice = next((choice for choice in choices if choice.startswith("target=")), f"target={config.target}")
+        _check_choice(parse(choice), self._options("target"))
+        settings, hydra = self._files((choice,))
+        config.target, config.hydra.runtime.choices.target = settings.target, hydra.hydra.runtime.choices.target
 
 
 def _fixed(axes: Iterable[Axis]) -> list[Override]:

@@ -24,9 +24,9 @@ from layerwise.common.files import write_text
 from layerwise.common.imports import import_extra
 from layerwise.common.results import Result
 from layerwise.common.schema import Schema
+from layerwise.config.component import Component
 from layerwise.config.run import RunConfig
-from layerwise.config.settings import Component
-from layerwise.report.metrics import headline_of, higher_is_better, on_validation
+from layerwise.report.metrics import format_value, headline_of, higher_is_better, on_validation
 from layerwise.sweep.runs import Run
 
 if TYPE_CHECKING:
@@ -68,10 +68,7 @@ class Search:
         _check(sweep, settings)
         optuna = import_extra("optuna", "optuna")
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        try:
-            self._study = optuna.create_study(sampler=settings.sampler.resolve()(**settings.sampler.options))
-        except (TypeError, ValueError) as error:
-            raise InputError(f"hydra.sweeper.sampler: {error}") from error
+        self._study = optuna.create_study(sampler=settings.sampler.build())
         self._metric = settings.metric
         self._candidates: list[Candidate] = []
         self._refusals: list[InputError] = []
@@ -157,7 +154,7 @@ class Search:
         return score, -score if direction == "maximize" else score
 
     def _described(self, score: float) -> str:
-        return f"{self._metric} {score:.4g}"
+        return f"{self._metric} {format_value(str(self._metric), score)}"
 
 
 def _check(sweep: Sweep, settings: SearchSettings) -> None:

@@ -4,9 +4,10 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from layerwise.common.results import Fingerprints
+from layerwise.common.results import Fingerprints, model_file
 from layerwise.config.run import RunConfig
 from layerwise.sweep.code import CodeDigests
 
@@ -15,10 +16,11 @@ OUR_CODE = "the code of layerwise"
 
 
 class Fingerprinter:
-    """Reads each data file and each module once, however many runs share it."""
+    """Reads each data file, model and module once, however many runs share it."""
 
     def __init__(self) -> None:
         self._data: dict[tuple[Any, ...], str] = {}
+        self._models: dict[Path, str] = {}
         self._code = CodeDigests()
 
     def __call__(self, config: RunConfig) -> Fingerprints:
@@ -26,9 +28,13 @@ class Fingerprinter:
         data = (config.data.name, *config.data.files())
         if data not in self._data:
             self._data[data] = config.data.fingerprint()
+        if config.init_from and config.init_from not in self._models:
+            with model_file(config.init_from).open("rb") as content:
+                self._models[config.init_from] = hashlib.file_digest(content, "sha256").hexdigest()[:16]
+        inputs = [self._data[data], *([self._models[config.init_from]] if config.init_from else [])]
         # Ours comes first and apart, so that a report can tell a user's method from another version of layerwise.
         code = "+".join(self._code(_packages_named(settings)))
-        return Fingerprints(config=_digest(settings), data=self._data[data], code=code)
+        return Fingerprints(config=_digest(settings), data="+".join(inputs), code=code)
 
 
 def run_id(fingerprints: Fingerprints) -> str:
@@ -37,12 +43,12 @@ def run_id(fingerprints: Fingerprints) -> str:
 
 def changes(before: Fingerprints, now: Fingerprints) -> list[str]:
     """What differs between two runs with the same settings."""
-    names = ("the data", OUR_CODE, "your own code")
+    names = ("the data", "the model in init_from", OUR_CODE, "your own code")
     return [name for name, old, new in zip(names, _parts(before), _parts(now), strict=True) if old != new]
 
 
 def _parts(fingerprints: Fingerprints) -> tuple[str, ...]:
-    return fingerprints.data, *fingerprints.code.partition("+")[::2]
+    return fingerprints.data.partition("+")[::2] + fingerprints.code.partition("+")[::2]
 
 
 def _digest(value: object) -> str:
