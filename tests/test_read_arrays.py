@@ -54,11 +54,10 @@ def test_npz(tmp_path):
 @pytest.mark.parametrize(
     "array, message",
     [
-        (np.array([[1, 2], [3, np.nan]]), "row 2, column 'x1': the value is missing"),
         (np.array([[1, 2], [1e300, 4]]), "row 2, column 'x0': 1e.300 is beyond"),
         (np.zeros(3), "rows × features"),
         (np.zeros((2, 2), complex), "real numbers"),
-        (np.array([[{}, {}]]), "cannot be read"),
+        (np.array([[{}, {}]]), "Python objects"),
     ],
 )
 def test_bad_arrays(tmp_path, array, message):
@@ -96,12 +95,11 @@ def test_h5ad(tmp_path, store):
     table = File(path=path, label="kind", layer="raw", log=True).load().train
     assert isinstance(table.values, np.ndarray if store is np.array else sparse.csr_array)
     assert table.values.dtype == np.float32
-    np.testing.assert_allclose(sparse.csr_array(table.values).toarray(), [[0, 1, 0], [2, 0, 3]], rtol=1e-6)
+    np.testing.assert_allclose(sparse.csr_array(table.values).toarray(), COUNTS)
     assert (table.ids.tolist(), table.labels.tolist()) == (["01", "02"], ["None", "NA"])
     assert sparse.csr_array(File(path=path).load_new(path, ["C", "B"]).values).toarray().tolist() == [[0, 1], [7, 0]]
 
-    with pytest.raises(InputError, match="row 2, column 'C': the value is missing"):
-        File(path=path, layer="gaps").load()
+    assert File(path=path, layer="gaps").load().notes == ["1 value (25.00%) is missing, in 'C'."]
     assert File(path=path, layer="gaps", missing="drop_columns").load().train.features == ["B"]
     assert File(path=path, layer="gaps", missing="drop_rows").load().train.ids.tolist() == ["01"]
     with pytest.raises(InputError, match="sample '02', column 'donor': nothing is given"):

@@ -47,8 +47,8 @@ def test_the_sample_sheet_tells_the_orientation(study, genes):
     "genes, sheet, message",
     [
         (GENES.replace("5", "x"), SHEET, "row 3, column '02': 'x' is not a number"),
-        (GENES.replace("8", ""), SHEET, "row 4, column '02': the value is missing"),
-        (GENES, SHEET.replace("02", "05"), "sheet.csv, sample '02', column 'kind': nothing is given"),
+        (GENES.replace("8", "inf"), SHEET, "row 4, column '02': inf is beyond"),
+        (GENES, SHEET.replace("02,B", "02,"), "sheet.csv, sample '02', column 'kind': nothing is given"),
         (GENES, SHEET.replace("04", "01"), "lists '01' more than once"),
         (GENES, SHEET.replace(",0", ",S"), "holds the samples' ids"),
         ("gene,01,02\n01,1,2\n02,3,4\n", SHEET, "fit both the rows and the columns"),
@@ -93,7 +93,7 @@ def test_geo_series_matrix(tmp_path):
 @pytest.mark.parametrize(
     "old, new, message",
     [
-        ("\t4", "\tnull", "row 9, column 'GSM2': the value is missing"),
+        ("\t4", "\thigh", "row 9, column 'GSM2': 'high' is not a number"),
         ("!series_matrix_table_end\n", "", "ends in the middle"),
         ('"CD4"\t1\t2\n"LCK"\t3\t4\n', "", "no table of values"),
     ],

@@ -14,9 +14,9 @@ import pytest
 import yaml
 
 from layerwise.common.errors import InputError
-from layerwise.data.eeg import Eeg
 from layerwise.data.file import File
 from layerwise.data.readers import delimited
+from layerwise.data.source import Source
 
 PLAIN = "id,kind,a,b\n007,None,1.5,-2\n012,NA,0.25,3000\n"
 SEMICOLONS = PLAIN.replace(",", ";").replace(".", ",")
@@ -86,18 +86,17 @@ def test_excel(tmp_path):
     workbook = openpyxl.Workbook()
     workbook.active.append(["Read me"])
     sheet = workbook.create_sheet("Cells")
-    for row in ["Title"], [], ["id", "kind", "a", "b"], [7, "None", 1.5, -2], [], ["012", "NA", 0.25, "3000"]:
+    for row in ["Title"], [], ["id", "kind", "a", "b"], ["007", "None", 1.5, -2], [], ["012", "NA", 0.25, "3000"]:
         sheet.append(row)
-    sheet["A4"].number_format = "000"
     workbook.save(path := tmp_path / "rows.xlsx")
     dataset = File(path=path, label="kind").load()
     assert_plain(dataset.train)
     assert "'Cells' is read" in " ".join(dataset.notes)
     with pytest.raises(InputError, match="Did you mean 'Cells'"):
         File(path=path, sheet="cell").load()
-    sheet["D6"] = None
+    sheet["D6"] = "low"
     workbook.save(path)
-    with pytest.raises(InputError, match="row 6, column 'b': the value is missing"):
+    with pytest.raises(InputError, match="row 6, column 'b': 'low' is not a number"):
         File(path=path, label="kind", sheet="cells").load()
 
 
@@ -105,8 +104,8 @@ def test_parquet(tmp_path):
     frame = pd.DataFrame({"kind": pd.Categorical(["None", "NA"]), "a": [1.5, 0.25], "b": [-2, 3000]}, ["007", "012"])
     frame.to_parquet(path := tmp_path / "rows.parquet")
     assert_plain(File(path=path, label="kind").load().train)
-    frame.assign(a=[1.5, None]).to_parquet(path)
-    with pytest.raises(InputError, match="row 2, column 'a': the value is missing"):
+    frame.assign(a=[1.5, np.inf]).to_parquet(path)
+    with pytest.raises(InputError, match="row 2, column 'a': inf is beyond"):
         File(path=path, label="kind").load()
 
 
@@ -127,8 +126,6 @@ def test_what_pandas_writes_is_read_back_across_blocks(tmp_path, monkeypatch, se
 @pytest.mark.parametrize(
     "last_row, message",
     [
-        ("013,NA,,1", r"row 7, column 'a': the value is missing.*data\.missing"),
-        ("013,NA,1,NA", r"row 7, column 'b': the value is missing"),
         ("013,NA,1,<5", r"row 7, column 'b': '<5' is not a number.*data\.drop"),
         ("013,NA,1e39,1", r"row 7, column 'a': 1e\+39 is beyond"),
         ("013,NA,-inf,1", r"row 7, column 'a': -inf is beyond"),
@@ -150,9 +147,11 @@ def test_a_bad_cell_is_located_as_the_user_sees_it(write, last_row, message):
         (PLAIN, {"label": "knid"}, "data.label: .* no column 'knid'. Did you mean 'kind'"),
         (PLAIN, {"label": "kind", "drop": ["z"]}, "data.drop: .* no column 'z'"),
         (PLAIN, {"label": "kind", "drop": ["a", "b"]}, "no columns left"),
-        (PLAIN, {"label": "kind", "log": True}, "row 2, column 'b': the value is negative"),
+        (PLAIN, {"label": "kind", "log": True}, "row 2, column 'b': -2 is negative"),
         (PLAIN, {"label": "kind", "image_shape": (2, 2)}, "needs 4 features, but there are 2"),
-        ("kind,a\nx,1\nx,2\n", {}, "row 2, column 'kind': 'x' is not a number"),
+        ("a,b\n1,<0.5\n2,<0.5\n", {}, "row 2, column 'b': '<0.5' is not a number"),
+        (PLAIN, {"layer": "raw"}, "data.layer does not apply"),
+        (PLAIN, {"outcome": "kind"}, "row 2, column 'kind': nothing is given"),
         ("a,a,b\n1,2,3\n", {}, "more than one column 'a'"),
         ("5.1,3.5,x\n4.9,3,y\n", {}, r"data\.header_row=0"),
         ("a,b\n", {}, "data below it"),
@@ -213,13 +212,13 @@ def test_repeated_subjects_suggest_groups(write):
     assert File(path=path, group="subject").load().train.groups.tolist() == ["01", "01", "02"]
 
 
-def test_choosing_columns_and_logarithms(write):
+def test_choosing_columns(write):
     source = File(
         path=write("CD4,remark,CD8,CD19,age\n1,fine,3,0,50\n7,,15,0,60\n"), columns="cd*", drop="CD19", log=True
     )
     table = source.load().train
     assert table.features == ["CD4", "CD8"]
-    np.testing.assert_allclose(table.values, [[1, 2], [3, 4]], rtol=1e-6)
+    assert table.values.tolist() == [[1, 3], [7, 15]]  # the model takes the logarithm
 
 
 def test_missing_values_are_dropped_on_request_with_a_note(write):
@@ -229,7 +228,7 @@ def test_missing_values_are_dropped_on_request_with_a_note(write):
     )
     rows = File(path=path, test_path=test, label="kind", missing="drop_rows").load()
     assert (rows.train.ids.tolist(), rows.test.ids.tolist()) == (["q"], ["t"])
-    assert "2 of the 3 rows of t.csv, with the ids 'r', 's'" in rows.notes[-1]
+    assert "2 of the 3 samples of t.csv (data.missing=drop_rows): 'r', 's'" in rows.notes[-1]
     columns = File(path=path, test_path=test, drop="kind", missing="drop_columns").load()
     assert columns.train.features == columns.test.features == ["a"]
     assert "'b', 'c'" in columns.notes[-1]
@@ -248,11 +247,11 @@ def test_new_rows_need_only_the_features(write, tmp_path):
     source = File(**source.model_dump(mode="json"))
     table = source.load_new(write("id,b,remark,A\n01,1,fine,3\n02,0,,7\n"), ["a", "b"])
     assert table.ids.tolist() == ["01", "02"]
-    np.testing.assert_allclose(table.values, [[2, 1], [3, 0]], rtol=1e-6)
-    with pytest.raises(InputError, match="lacks 1 feature of the training rows: 'b'"):
-        source.load_new(write("a,c\n1,2\n"), ["a", "b"])
-    with pytest.raises(InputError, match="row 3, column 'b': the value is missing"):
-        source.load_new(write("a,b\n1,2\n3,\n"), ["a", "b"])
+    assert table.values.tolist() == [[3, 1], [7, 0]]
+    gaps = source.load_new(write("c,b\n1,2\n3,\n"), ["a", "b"]).values
+    np.testing.assert_array_equal(gaps, [[np.nan, 2], [np.nan, np.nan]])
+    with pytest.raises(InputError, match="lacks 2 features of the training rows: 'a', 'b'"):
+        source.load_new(write("c,d\n1,2\n"), ["a", "b"])
     with pytest.raises(InputError, match="There is no file"):
         source.fingerprint()
 
@@ -264,16 +263,16 @@ def test_unnamed_features_are_matched_by_position(write, text):
     assert File(path="gone").load_new(write(text), ["x0", "x1"]).values.tolist() == [[1, 2], [3, 4]]
 
 
-@pytest.mark.parametrize("text", ["9,1,2\n9,3,4\n", "x0,z\n1,2\n"])
+@pytest.mark.parametrize("text", ["9,1,2\n9,3,4\n", "p,q,r\n1,2,3\n"])
 def test_positions_are_not_guessed(write, text):
-    with pytest.raises(InputError, match=r"the model takes 2|lacks 1 feature"):
+    with pytest.raises(InputError, match="the model takes 2"):
         File(path="gone").load_new(write(text), ["x0", "x1"])
 
 
-def test_data_too_large_for_memory_is_refused_before_it_is_parsed(write, monkeypatch):
+def test_data_too_large_for_memory_is_refused_before_it_is_hashed(write, monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10_000))
     with pytest.raises(InputError, match=r"holds about 16\.0 kB"):
-        File(path=write("a,b\n" + "1.5,x\n" * 2000)).load()
+        File(path=write("a,b\n" + "1.5,x\n" * 2000)).fingerprint()
 
 
 @pytest.mark.parametrize(
@@ -282,6 +281,8 @@ def test_data_too_large_for_memory_is_refused_before_it_is_parsed(write, monkeyp
         ({"path": None}, "needs data.path"),
         ({"pathway": "p"}, "go together"),
         ({"label": "a", "group": "a"}, "same column"),
+        ({"label": "a", "outcome": "b"}, "not both"),
+        ({"encoding": "klingon"}, "not an encoding"),
         ({"test_path": "rows.csv"}, "same file"),
     ],
 )
@@ -290,13 +291,12 @@ def test_impossible_options(options, message):
         File(**{"path": "rows.csv"} | options)
 
 
-@pytest.mark.parametrize("kind, name", [(File, "file"), (Eeg, "eeg")])
-def test_the_yaml_lists_every_option(kind, name):
-    options = yaml.safe_load((Path(__file__).parents[1] / f"conf/data/{name}.yaml").read_text())
-    assert set(options) | {"split_seed"} == set(kind.model_fields)
-    assert kind(**options | {"path": "rows"}).name == name
+def test_the_yaml_lists_every_option():
+    options = yaml.safe_load((Path(__file__).parents[1] / "conf/data/file.yaml").read_text())
+    assert set(options) | set(Source.model_fields) == set(File.model_fields)
+    assert File(**options | {"path": "rows"}).name == "file"
 
 
 def test_options_import_no_numerical_library():
-    code = "import sys, layerwise.data.file, layerwise.data.eeg; sys.exit('numpy' in sys.modules)"
+    code = "import sys, layerwise.data.file; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,69 +1,58 @@
-"""`data=file`: the user's own table, arrays or gene expression. conf/data/file.yaml explains each option."""
+"""`data=file`: the user's own table, arrays or gene expression."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
-
-from pydantic import NonNegativeInt, PositiveInt, model_validator
+from typing import TYPE_CHECKING, Literal
 
 from layerwise.common.errors import InputError
-from layerwise.data.readers.options import Location, Names, needs_path
-from layerwise.data.readers.paths import existing, table_files
-from layerwise.data.source import Source
+from layerwise.data.readers.paths import check_size, companions, existing, format_of, train_and_test
+from layerwise.data.readers.settings import FileSettings
 
 if TYPE_CHECKING:
     from layerwise.data.table import Dataset, Table
 
+_TABLES = {"text", "workbook", "parquet", "arff", "gct"}
+_FORMATS_OF = {
+    "sheet": {"workbook"},
+    "layer": {"npz", "h5ad", "loom"},
+    "header_row": {"text", "workbook"},
+    "skip_rows": {"text", "workbook", "gct"},
+    "transpose": _TABLES | {"npy", "npz", "idx", "mtx"},
+    "decimal": _TABLES,
+    "encoding": {"text", "gct", "arff"},
+}
 
-class File(Source):
+
+class File(FileSettings):
     name: Literal["file"] = "file"
-    path: Location
-    test_path: Location | None = None
-    label: str | None = None
-    group: str | None = None
-    id: str | None = None
-    columns: Names = []  # noqa: RUF012 (pydantic copies defaults)
-    drop: Names = []  # noqa: RUF012
-    samples: Location | None = None
-    transpose: bool | None = None
-    gmt: Location | None = None
-    pathway: str | None = None
-    log: bool = False
-    missing: Literal["drop_rows", "drop_columns"] | None = None
-    image_shape: tuple[PositiveInt, PositiveInt] | None = None
-    sheet: str | None = None
-    layer: str | None = None
-    header_row: NonNegativeInt | None = None
-    decimal: Literal["point", "comma"] | None = None
-    encoding: str | None = None
-
-    _has_path = needs_path("data=file needs data.path, such as data.path=cells.csv.")
-
-    @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        if (self.gmt is None) != (self.pathway is None):
-            raise InputError("data.gmt and data.pathway go together: a GMT file, and the name of a gene set in it.")
-        if self.label is not None and self.label == self.group:
-            raise InputError(
-                "data.group is the same column as data.label, so no class could be both learnt and tested."
-            )
-        if self.test_path and self.test_path.resolve() == self.path.resolve():
-            raise InputError("data.test_path is the same file as data.path. Leave it out to have rows held out.")
-        return self
 
     def files(self) -> list[Path]:
-        tables = [file for path in (self.path, self.test_path) if path for file in table_files(path)]
-        return tables + [existing(path) for path in (self.samples, self.gmt) if path]
+        """A file that will be refused for its format or size is refused here, before anything reads all of it."""
+        tables = self._tables()
+        others = [existing(path) for path in (self.samples, self.gmt) if path]
+        formats = set(map(format_of, tables))
+        for option, fitting in _FORMATS_OF.items():
+            of_sheet = self.samples and option in ("decimal", "encoding")
+            if getattr(self, option) not in (None, [], False) and formats.isdisjoint(fitting) and not of_sheet:
+                raise InputError(f"data.{option} does not apply to the format of {self.path}. Leave it out.")
+        for path in tables:
+            if not (format_of(path) in _TABLES and (self.columns or self.pathway)):  # these read only what is chosen
+                check_size(path, self.layer, self.encoding)
+        return [file for path in tables for file in (path, *companions(path).values())] + others
 
     def load(self) -> Dataset:
         from layerwise.data.readers.dataset import read_dataset
 
         self.files()
-        return read_dataset(self)
+        return read_dataset(self, *self._tables())
 
-    def load_new(self, path: Path, features: list[str]) -> Table:
+    def load_new(self, path: Path, features: list[str], notes: list[str] | None = None) -> Table:
+        """Rows for a trained model. A feature that the file lacks is NaN. Remarks are added to `notes`."""
         from layerwise.data.readers.dataset import read_new
 
-        table_files(path)
-        return read_new(self, path, features)
+        return read_new(self, train_and_test(path)[-1], features, [] if notes is None else notes)
+
+    def _tables(self) -> list[Path]:
+        found = train_and_test(self.path)
+        return [found[0], train_and_test(self.test_path)[-1]] if self.test_path else found

@@ -1,68 +1,47 @@
 """GEO series matrices: lines that describe the samples, then a table with genes in rows."""
 
 import csv
-from collections.abc import Iterator
-from itertools import takewhile
+from dataclasses import replace
 from pathlib import Path
 
-import pyarrow as pa
-
 from layerwise.common.errors import InputError
-from layerwise.data.file import File
-from layerwise.data.readers.delimited import estimate_lines, open_text, split_lines
+from layerwise.data.readers.delimited import open_delimited
 from layerwise.data.readers.grid import Grid
-from layerwise.data.readers.layout import find_table
-from layerwise.data.readers.tabular import transpose
+from layerwise.data.readers.paths import open_text
+from layerwise.data.readers.selection import Selection
+from layerwise.data.readers.transposed import read_transposed
 
 
-def is_geo(path: Path, source: File) -> bool:
-    with open_text(path, source.encoding) as text:
+def is_geo(path: Path, encoding: str | None) -> bool:
+    with open_text(path, encoding) as text:
         return text.read(8) in ("!Series_", "!Sample_")
 
 
-def open_geo(path: Path, source: File) -> Grid:
-    with open_text(path, source.encoding) as text:
-        preamble = list(takewhile(lambda line: not line.startswith("!series_matrix_table_begin"), text))
-        header, first = text.readline(), text.readline()
-    if not header or first.startswith("!"):
+def read_geo(path: Path, selection: Selection) -> Grid:
+    with open_text(path, selection.settings.encoding) as text:
+        remarks = {number: line for number, line in enumerate(text, 1) if line.startswith("!")}
+    rows = {line.strip(): number for number, line in remarks.items()}
+    begin, end = rows.get("!series_matrix_table_begin"), rows.get("!series_matrix_table_end")
+    if begin and not end:
+        raise InputError(f"{path} ends in the middle of its table. Download it again.")
+    if not begin or not end or end - begin < 3:
         raise InputError(
             f"{path} has no table of values, as is usual for sequencing studies. "
             "Give the series' supplementary file of counts as data.path, and its labels as data.samples."
         )
+    layout = {"header_row": begin + 1, "decimal": "point", "skip_rows": [*selection.settings.skip_rows, end]}
+    cells = open_delimited(path, selection.settings.model_copy(update=layout), "\t", subheaders=0)
+    grid = read_transposed(cells, selection, first_sample=1)
 
-    def chunks() -> Iterator[pa.ListArray]:
-        with open_text(path, source.encoding) as text:
-            # Submitters' descriptions may hold stray quotes; blank lines keep the rows' numbers.
-            lines = ("" if line.startswith("!") else line for line in _up_to_end(path, text))
-            yield from split_lines(path, lines, "\t")
-
-    layout = source.model_copy(update={"header_row": len(preamble) + 2, "decimal": "point"})
-    table = find_table(path, layout, chunks, estimate_lines(path), "\t")
-    grid = transpose(table, source.drop)
-    grid.annotations = {
-        name: [cells.get(column, "") for column in grid.samples] for name, cells in _descriptions(preamble).items()
-    }
-    return grid
-
-
-def _up_to_end(path: Path, text: Iterator[str]) -> Iterator[str]:
-    for line in text:
-        if line.startswith("!series_matrix_table_end"):
-            return
-        yield line
-    raise InputError(f"{path} ends in the middle of its table. Download it again.")
-
-
-def _descriptions(preamble: list[str]) -> dict[str, dict[int, str]]:
-    """Each characteristic, then each other field, by the sample's column."""
-    characteristics: dict[str, dict[int, str]] = {}
-    fields: dict[str, dict[int, str]] = {}
-    for field, *cells in csv.reader((line for line in preamble if line.startswith("!Sample_")), delimiter="\t"):
-        for column, cell in enumerate(cells, 1):
+    characteristics: dict[str, dict[str, str]] = {}
+    fields: dict[str, dict[str, str]] = {}
+    for field, *entries in csv.reader((line for line in remarks.values() if line[:8] == "!Sample_"), delimiter="\t"):
+        for sample, entry in zip(cells.header[1:], entries, strict=False):
             # One line can hold different characteristics for different samples, so each cell names its own.
-            name, colon, value = cell.partition(":")
+            name, colon, value = entry.partition(":")
             if colon and field.startswith("!Sample_characteristics"):
-                characteristics.setdefault(name.strip(), {}).setdefault(column, value)
+                characteristics.setdefault(name.strip(), {}).setdefault(sample, value)
             else:
-                fields.setdefault(field.removeprefix("!Sample_"), {}).setdefault(column, cell)
-    return characteristics | {name: cells for name, cells in fields.items() if name not in characteristics}
+                fields.setdefault(field.removeprefix("!Sample_"), {}).setdefault(sample, entry)
+    described = {name: grid.annotations.index.map(entries) for name, entries in (fields | characteristics).items()}
+    return replace(grid, annotations=grid.annotations.assign(**described))

@@ -1,96 +1,71 @@
-"""An opened file of any format: its columns are known, and its cells are read on request."""
+"""What the reader of every format gives: samples in rows, and what is known of each."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
-import pyarrow as pa
-from rich.filesize import decimal
+import pandas as pd
 
-from layerwise.common.errors import InputError
-from layerwise.data.readers.names import Lookup
-from layerwise.data.table import Matrix
+from layerwise.data.memory import require_memory
+from layerwise.data.readers.paths import reading as reading
+from layerwise.data.table import Matrix, compact
 
-BLOCK_CELLS = 2**18  # how many cells are converted at a time
+BLOCK_CELLS = 2**18
 
 
-class Cells(NamedTuple):
-    values: Matrix  # float32, NaN where a value is missing
-    text: dict[int, np.ndarray]  # by column
-    locate: Callable[[int, int], str]  # a row and a column, as the user finds them in the file
-
-
-@dataclass(kw_only=True)
-class Grid(ABC):
-    """Rows are samples. Columns are addressed by their position in `names`."""
-
+@dataclass(frozen=True, kw_only=True)
+class Grid:
     path: Path
-    names: list[str]
-    nameless: bool = False  # the names are ours: x0, x1, ...
-    header_in_doubt: bool = False  # the names look like a row of data
-    first_row: list[str] = field(default_factory=list)  # for formats whose columns may hold text
-    ids: np.ndarray | None = None  # where the format names its rows
-    annotations: dict[str, Any] = field(default_factory=dict)  # columns that describe rows and are never features
+    values: Matrix  # NaN where a value is missing
+    features: list[str]
+    names: list[str]  # of every feature in the file, chosen or not
+    annotations: pd.DataFrame  # one row a sample; its index, such as "row" 7, tells the user where to look
+    locate: Callable[[int, int], str]  # a row and a column of the values as they were read
+    ids: np.ndarray | None = None
+    categories: list[str] = field(default_factory=list)  # annotations that may become features
     label: str | None = None  # the annotation that the format itself calls the label
-    skipped: list[str] = field(default_factory=list)  # what data.drop has already removed
-    image_shape: tuple[int, int] | None = None
-    notes: list[str] = field(default_factory=list)
+    depths: np.ndarray | None = None  # where the values are raw counts
+    image_shape: tuple[int, ...] | None = None
 
-    @cached_property
-    def lookup(self) -> Lookup:
-        return Lookup(self.names)
-
-    @abstractmethod
-    def read(self, numbers: list[int], text: list[int]) -> Cells: ...
-
-
-def to_text(column: Any) -> np.ndarray:
-    """Cells as text without padding; only a cell that holds nothing is empty."""
-    cells = column if isinstance(column, pa.Array) else pa.array(column, from_pandas=True)
-    return np.array([(cell or "").strip() for cell in cells.cast(pa.string()).to_pylist()], dtype=str)
-
-
-def to_float32(values: np.ndarray, locate: Callable[[int], str]) -> np.ndarray:
-    """`locate` takes a position in the flattened values."""
-    with np.errstate(over="ignore"):
-        narrowed = values.astype(np.float32, copy=False)
-    if (infinite := np.isinf(narrowed)).any():
-        first = int(infinite.argmax())
-        raise InputError(
-            f"{locate(first)}: {values.flat[first]:g} is beyond ±3.4e38, the range of 32-bit numbers. "
-            "Correct or rescale it, or leave the column out with data.drop."
-        )
-    return narrowed
-
-
-def require_memory(path: Path, numbers: int) -> None:
-    """A run holds the numbers twice: as read, and as split and scaled."""
-    size, free = 4 * numbers, psutil.virtual_memory().available
-    if 2 * size > free:
-        raise InputError(
-            f"{path} holds about {decimal(size)} as 32-bit numbers. A run needs twice that, and "
-            f"{decimal(free)} of memory is free. Use fewer rows, or fewer features."
+    def with_features(self, kept: np.ndarray) -> "Grid":
+        if kept.all():
+            return self
+        columns, features = np.flatnonzero(kept), list(compress(self.features, kept))
+        return replace(
+            self,
+            values=columns_of(self.values, kept),
+            features=features,
+            locate=lambda row, column: self.locate(row, columns[column]),
+            image_shape=None,
         )
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Report a library's failure on a file in one line. Damaged files raise exceptions of every kind."""
-    try:
-        yield
-    except InputError:
-        raise
-    except UnicodeError as error:
-        raise InputError(
-            f"{path} is not text in the expected encoding. Save it as UTF-8, or name its encoding: "
-            "data.encoding=cp1252 or data.encoding=utf-16 for files from Windows."
-        ) from error
-    except Exception as error:
-        reason = " ".join(str(error).split())[:200] or type(error).__name__
-        raise InputError(f"{path} cannot be read; it may be damaged or of another format ({reason}).") from error
+def columns_of(values: Matrix, kept: np.ndarray) -> Matrix:
+    return compact(np.asarray(values).compress(kept, axis=1) if isinstance(values, np.ndarray) else values[:, kept])
+
+
+def stored_in(values: Matrix) -> np.ndarray:
+    """All the values but a sparse matrix's zeros."""
+    return values if isinstance(values, np.ndarray) else values.data
+
+
+def by_sample(columns: dict, ids: np.ndarray) -> pd.DataFrame:
+    """Annotations from columns in the samples' order."""
+    return pd.DataFrame(columns, None if columns else range(len(ids))).set_axis(pd.Index(ids, name="sample"))
+
+
+def gather(path: Path, blocks: Callable[[], Iterable[np.ndarray]], dtype: type = np.float32) -> np.ndarray:
+    """Join blocks of rows as `compact` would leave them. They are read again in the rare case that needs float64."""
+    content, length, low, high = bytearray(), 0, np.nan, np.nan  # a bytearray grows without being held twice
+    for block in blocks():
+        require_memory(path, len(content) // 8)
+        length += len(block)
+        low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
+        with np.errstate(over="ignore"):
+            content += block.astype(dtype).tobytes()
+    if compact(np.array([low, high], float)).itemsize > np.dtype(dtype).itemsize:
+        del content
+        return gather(path, blocks, np.float64)
+    return np.frombuffer(content, dtype).reshape(length, np.size(low))

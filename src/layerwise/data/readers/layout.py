@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -10,58 +10,63 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from layerwise.common.errors import InputError
-from layerwise.data.file import File
+from layerwise.data.readers.cells import HEAD, Block, Cells
 from layerwise.data.readers.names import positional
-from layerwise.data.readers.notation import Notation, decimal_mark, is_fraction, is_number, is_text
-from layerwise.data.readers.tabular import Block, Tabular
+from layerwise.data.readers.notation import FRACTION, MARKS, NUMBER, decimal_mark, fits, is_missing
+from layerwise.data.readers.settings import FileSettings
 
 Row = list[str]
 Chunks = Callable[[], Iterator[pa.ListArray]]  # every row of a file from its first, as lists of cells
-HEAD = 200  # the layout is told from this many rows, or from as many as hold a million cells
 
 
-def find_table(path: Path, source: File, chunks: Chunks, length: int, delimiter: str = "") -> Tabular:
-    head = _head(chunks(), source.header_row or 1)
+def find_table(
+    path: Path, settings: FileSettings, chunks: Chunks, delimiter: str = "", subheaders: int | None = None
+) -> Cells:
+    """A sheet has no `delimiter`. `subheaders` is their number, where the format states it."""
+    head = _head(chunks(), settings)
     if not head:
-        raise InputError(f"{path} has no rows" + (f" from row {source.header_row} on." if source.header_row else "."))
-    header_row = _header_row(head) if source.header_row is None else source.header_row
-    body = [row for number, row in head.items() if number > header_row]
+        raise InputError(
+            f"{path} has no rows" + (f" from row {settings.header_row} on." * bool(settings.header_row) or ".")
+        )
+    header_row = _header_row(head) if settings.header_row is None else settings.header_row
+    body = {number: row for number, row in head.items() if number > header_row}
     if not body or (header_row and header_row not in head):
         raise InputError(f"{path} has no header in row {header_row} with data below it. Check data.header_row.")
 
-    header = head[header_row] if header_row else positional(max(map(len, body)))
-    if _has_row_names(header, body):
+    header = head[header_row] if header_row else positional(max(map(len, body.values())))
+    if _has_row_names(header, list(body.values())):
         header = ["", *header]
-    first_row = (body[0] + [""] * len(header))[: len(header)]
-    notes = [f"The header of {path.name} is taken to be row {header_row}."] if header_row > min(head) else []
-    if delimiter and not source.decimal:
-        notation = Notation(decimal_mark([cell for row in body for cell in row[:200]], delimiter, notes))
-    else:
-        notation = Notation.named(source.decimal)
-    return Tabular(
+    body = {number: (row + [""] * len(header))[: len(header)] for number, row in body.items()}
+    rows = list(body.values())
+    above = _count_subheaders(rows) if subheaders is None else subheaders
+    start = max([header_row, *list(body)[:above]])
+    notes = [f"The header of {path.name} is taken to be row {header_row}."] * (header_row > min(head))
+    sample = [cell for row in rows for cell in row[:200]]
+    return Cells(
         path=path,
-        names=[name or f"Unnamed: {column}" for column, name in enumerate(header)],
+        header=[name or f"Unnamed: {column}" for column, name in enumerate(header)],
+        blocks=lambda: _blocks(path, chunks(), start, settings.skip_rows, len(header), ragged=not delimiter),
+        subheaders=dict(islice(body.items(), above)),
         nameless=header_row == 0,
-        header_in_doubt=source.header_row is None and _looks_like_data(header, first_row),
-        first_row=first_row,
+        header_in_doubt=settings.header_row is None and _looks_like_data(header, rows[0]),
+        mark=MARKS[settings.decimal] if settings.decimal else decimal_mark(sample * bool(delimiter), delimiter, notes),
+        mark_stated=settings.decimal is not None,
         notes=notes,
-        blocks=lambda: _blocks(path, chunks(), header_row, len(header), ragged=not delimiter),
-        length=length,
-        notation=notation,
     )
 
 
-def _head(chunks: Iterator[pa.ListArray], start: int) -> dict[int, Row]:
+def _head(chunks: Iterator[pa.ListArray], settings: FileSettings) -> dict[int, Row]:
     """The first rows that hold anything, by their number, without their empty ends."""
     head: dict[int, Row] = {}
-    rows = (row for chunk in chunks for row in chunk)
-    for number, cells in islice(enumerate(rows, 1), start - 1, None):
-        row = [cell.strip() for cell in cells.as_py()]
+    for number, cells in enumerate((row for chunk in chunks for row in chunk), 1):
+        if number < (settings.header_row or 1) or number in settings.skip_rows:
+            continue
+        row = pc.utf8_trim_whitespace(cells.values).to_pylist()
         while row and not row[-1]:
             row.pop()
         if row:
             head[number] = row
-        if len(head) >= HEAD or len(head) * len(row) > 1_000_000:
+        if len(head) >= HEAD or (len(head) - 4) * len(row) > 100_000:
             break
     return head
 
@@ -69,11 +74,11 @@ def _head(chunks: Iterator[pa.ListArray], start: int) -> dict[int, Row]:
 def _header_row(head: dict[int, Row]) -> int:
     """The first row that spans the table, unless a fuller row of names follows it."""
     filled = {number: sum(map(bool, row)) for number, row in head.items()}
-    widest = max(filled.values())
-    spanning = [number for number in head if filled[number] > widest / 2]
+    spanning = [number for number in head if filled[number] > max(filled.values()) / 2]
     for number, below in pairwise(spanning):
-        unnamed_index = not head[number][0] and filled[below] == filled[number] + 1
-        if filled[below] <= filled[number] or unnamed_index or any(map(is_number, head[below])):
+        names, names_below = (len(set(head[row]) - {""}) for row in (number, below))
+        unnamed_index = not head[number][0] and names_below == names + 1
+        if names_below <= names or unnamed_index or fits(head[below], NUMBER).any():
             return number
     return spanning[-1]
 
@@ -82,18 +87,27 @@ def _has_row_names(header: Row, body: list[Row]) -> bool:
     """R's write.table gives the column of row names no cell in the header."""
     starts = [row[0] for row in body]
     longer = sum(len(row) == len(header) + 1 for row in body) > len(body) / 2
-    return longer and len(set(starts)) == len(starts) and not any(map(is_fraction, starts))
+    return longer and len(set(starts)) == len(starts) and not fits(starts, FRACTION).any()
+
+
+def _count_subheaders(body: list[Row]) -> int:
+    """The first rows that have words, and no number, above the table's numbers."""
+    numeric = np.any([fits(row, NUMBER) for row in body[-3:]], axis=0)
+    above = takewhile(lambda row: not (fits(row, NUMBER) | is_missing(row))[numeric].all(), body)
+    return len(list(takewhile(lambda row: not fits(row, NUMBER)[numeric].any(), above)))
 
 
 def _looks_like_data(header: Row, first_row: Row) -> bool:
-    above_numbers = [name for name, cell in zip(header, first_row, strict=True) if is_number(cell)]
-    numbers = [name for name in header if is_number(name)]
-    counts_columns = len(numbers) > 1 and numbers == [str(column) for column in range(len(numbers))]  # as pandas does
-    return bool(numbers) and not counts_columns and not any(map(is_text, above_numbers))
+    numbers = fits(header, NUMBER)
+    named = [name for name, number in zip(header, numbers, strict=True) if number]
+    counts_columns = len(named) > 1 and named == [str(column) for column in range(len(named))]  # as pandas does
+    return bool(named) and not counts_columns and (numbers | is_missing(header))[fits(first_row, NUMBER)].all()
 
 
-def _blocks(path: Path, chunks: Iterator[pa.ListArray], header_row: int, width: int, ragged: bool) -> Iterator[Block]:
-    """In `ragged` formats, a row may end early without its cells having shifted."""
+def _blocks(
+    path: Path, chunks: Iterator[pa.ListArray], start: int, skipped: list[int], width: int, ragged: bool
+) -> Iterator[Block]:
+    """The rows after `start`. In `ragged` formats, a row may end early without its cells having shifted."""
     seen = 0
     for chunk in chunks:
         rows = np.arange(len(chunk)) + seen + 1
@@ -102,13 +116,13 @@ def _blocks(path: Path, chunks: Iterator[pa.ListArray], header_row: int, width: 
         starts, ends = offsets[:-1], offsets[1:]
         blank = pc.or_(pc.utf8_is_space(cells), pc.equal(pc.binary_length(cells), 0))
         filled_before = np.append(0, np.cumsum(~blank.to_numpy(zero_copy_only=False)))
-        kept = (rows > header_row) & (filled_before[ends] > filled_before[starts])
+        kept = (rows > start) & (filled_before[ends] > filled_before[starts]) & ~np.isin(rows, skipped)
         too_long = filled_before[ends] > filled_before[np.minimum(starts + width, ends)]
         too_short = (ends - starts < width) & (not ragged)
         for row in np.flatnonzero(kept & (too_long | too_short))[:1]:
             raise InputError(
                 f"{path}, row {rows[row]}: the table has {width} columns, but this row has {ends[row] - starts[row]}. "
-                "Correct or remove the row, or give the row of the header with data.header_row."
+                f"Correct it, set data.skip_rows=[{rows[row]}], or give the row of the header with data.header_row."
             )
         if kept.any():
             yield Block(rows[kept], partial(_pick, cells, starts[kept], ends[kept]))
@@ -116,4 +130,5 @@ def _blocks(path: Path, chunks: Iterator[pa.ListArray], header_row: int, width: 
 
 def _pick(cells: pa.Array, starts: np.ndarray, ends: np.ndarray, columns: Sequence[int]) -> pa.Array:
     positions = np.add.outer(starts, columns)
-    return cells.take(pa.array(positions.ravel(), mask=(positions >= ends[:, None]).ravel()))
+    absent = (positions >= ends[:, None]).ravel()
+    return cells.take(pa.array(positions.ravel(), mask=absent if absent.any() else None))

@@ -5,6 +5,7 @@ import fnmatch
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 from layerwise.common.errors import InputError
 
@@ -48,16 +49,20 @@ class Lookup:
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = names
-        self._exact = {name: position for position, name in enumerate(names)}
-        self._loose = defaultdict(list)
-        for position, name in enumerate(names):
-            self._loose[loosely(name)].append(position)
+        self._exact: dict[str | None, int] = {name: position for position, name in enumerate(names)}
+
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for position, name in enumerate(self.names):
+            positions[loosely(name)].append(position)
+        return dict(positions)
 
     def get(self, name: str | None) -> int | None:
-        if name is None:
-            return None
+        if name is None or name in self._exact:
+            return self._exact.get(name)
         alike = self._loose.get(loosely(name), [])
-        return self._exact.get(name, alike[0] if len(alike) == 1 else None)
+        return alike[0] if len(alike) == 1 else None
 
     def matching(self, pattern: str) -> list[int]:
         """The positions of a name, or of every name that fits a pattern such as CD*."""
@@ -66,6 +71,9 @@ class Lookup:
             return [alike for alike in self._loose[loosely(name)] if self.names[alike] == name]
         fitting = fnmatch.filter(self._loose, loosely(pattern))
         return sorted(position for name in fitting for position in self._loose[name])
+
+    def matching_any(self, patterns: Iterable[str]) -> set[int]:
+        return {position for pattern in patterns for position in self.matching(pattern)}
 
     def require(self, name: str, problem: str) -> int:
         if (position := self.get(name)) is None:

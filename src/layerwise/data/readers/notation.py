@@ -1,9 +1,8 @@
 """Numbers as people write them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -12,34 +11,39 @@ import pyarrow.compute as pc
 from layerwise.common.errors import InputError
 
 MISSING = ("", "na", "n/a", "<na>", "nan", "null", "none", "?", "-", ".", "#n/a", "#div/0!", "#num!", "#value!")
+MARKS = {"point": ".", "comma": ","}
 _SPACES = " \u00a0\u202f'’"
-# 1.234 is a little over one in some countries, and over a thousand in others.
-_AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_AMBIGUOUS = r"[+−-]?[1-9]\d{0,2}[.,]\d{3}"  # a little over one in some countries, and over a thousand in others
 
 
 def _number(mark: str) -> str:
     thousands = rf"[1-9]\d{{0,2}}([{_SPACES}{'.,'.replace(mark, '')}]\d{{3}})+"
-    return rf"[+−-]?((\d+|{thousands})([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
+    return rf"[+−-]?((\d+|{thousands})([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
 
 
-_WITH_POINT, _WITH_COMMA = re.compile(_number(".")), re.compile(_number(","))
+NUMBER = f"{_number('.')}|{_number(',')}"
+FRACTION = r"[^\w.,]*[\d.,]*[.,]\d*[1-9]\d*([eE][+-]?\d+)?"
 
 
-def is_number(cell: str) -> bool:
-    return bool(_WITH_POINT.fullmatch(cell) or _WITH_COMMA.fullmatch(cell))
+def fits(cells: Iterable[str], pattern: str | re.Pattern[str]) -> np.ndarray:
+    """Which cells are wholly of a pattern."""
+    pattern = getattr(pattern, "pattern", pattern)
+    fitting = pc.match_substring_regex(pa.array(cells, pa.string()), rf"^\s*({pattern})\s*$")
+    return fitting.fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def is_fraction(cell: str) -> bool:
-    return is_number(cell) and bool(re.search(r"[.,]\d*[1-9]", cell))
+def places(names: Iterable[str], pattern: re.Pattern[str]) -> list[int]:
+    return np.flatnonzero(fits(names, pattern)).tolist()
 
 
-def is_text(cell: str) -> bool:
-    return not is_number(cell) and cell.lower() not in (*MISSING, "inf", "-inf")
+def is_missing(cells: Iterable[str]) -> np.ndarray:
+    spelled = pc.ascii_lower(pc.utf8_trim_whitespace(pa.array(cells, pa.string()).fill_null("")))
+    return pc.is_in(spelled, pa.array(MISSING)).to_numpy(zero_copy_only=False)
 
 
 def decimal_mark(cells: list[str], delimiter: str, notes: list[str]) -> str:
     """The mark that most of the cells need. Where they leave it open, semicolons go with commas."""
-    lead = sum(bool(_WITH_COMMA.fullmatch(cell)) - bool(_WITH_POINT.fullmatch(cell)) for cell in cells)
+    lead = fits(cells, _number(",")).sum() - fits(cells, _number(".")).sum()
     if lead or delimiter != ";":
         return "," if lead > 0 else "."
     example = next((cell for cell in cells if re.fullmatch(_AMBIGUOUS, cell)), None)
@@ -50,47 +54,28 @@ def decimal_mark(cells: list[str], delimiter: str, notes: list[str]) -> str:
     return mark
 
 
-@dataclass(frozen=True)
-class Notation:
-    mark: str = "."
-    stated: bool = False  # by the user, so that the other mark can only separate thousands
+def to_numbers(cells: pa.Array, mark: str, stated: bool, locate: Callable[[int], str]) -> np.ndarray:
+    """As float64, NaN where missing. Only where the user has `stated` the decimal mark is 1,234 beyond doubt."""
+    if not pa.types.is_string(cells.type):
+        return np.asarray(cells, float)
+    if mark == ".":
+        with suppress(pa.ArrowInvalid):  # plain numbers, the usual case
+            return np.asarray(cells.cast(pa.float64()))
+    cells = pc.if_else(is_missing(cells), None, pc.utf8_trim_whitespace(cells))
+    other = ".,".replace(mark, "")
+    if not pc.any(pc.match_substring(cells, other)).as_py():
+        with suppress(pa.ArrowInvalid):
+            return np.asarray(pc.replace_substring(cells, mark, ".").cast(pa.float64()))
 
-    @classmethod
-    def named(cls, decimal: str | None) -> "Notation":
-        """By the value of data.decimal."""
-        return cls("," if decimal == "comma" else ".", stated=decimal is not None)
-
-    def parse(self, cells: pa.Array, locate: Callable[[int], str]) -> np.ndarray:
-        """Cells as float64, NaN where missing."""
-        if pa.types.is_string(cells.type):
-            cells = self._parse_text(cells, locate)
-        return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-
-    def _parse_text(self, cells: pa.Array, locate: Callable[[int], str]) -> pa.Array:
-        with suppress(pa.ArrowInvalid):  # plain numbers, the usual case, skip the patterns below
-            if self.mark == ".":
-                return cells.cast(pa.float64())
-            if not pc.any(pc.match_substring(cells, ".")).as_py():
-                return pc.replace_substring(cells, ",", ".").cast(pa.float64())
-
-        cells = pc.utf8_trim_whitespace(cells)
-        cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING)), None, cells)
-        other = ".,".replace(self.mark, "")
-        valid = pc.match_substring_regex(cells, f"^({_number(self.mark)}|[+-]?(?i:inf|infinity))$")
-        if not self.stated:
-            unclear = pc.match_substring_regex(cells, f"^{_AMBIGUOUS.replace('.,', other).replace('+', '+−')}$")
-            valid = pc.and_not(valid, unclear)
-        if (first := pc.index(valid, False).as_py()) >= 0:
-            raise InputError(f"{locate(first)}: {_complaint(cells[first].as_py())}")
-        cells = pc.replace_substring_regex(cells, f"[{_SPACES}{other}]", "")
-        return pc.replace_substring(pc.replace_substring(cells, self.mark, "."), "−", "-")
-
-
-def _complaint(cell: str) -> str:
-    if is_number(cell):
-        return f"the decimal mark of {cell!r} is in doubt. Set data.decimal=point or data.decimal=comma."
-    return (
-        f"{cell[:40]!r} is not a number. Correct it, empty the cell if the value is missing, "
-        "leave the column out with data.drop, "
-        "or give it a role with data.label, data.group or data.id."
-    )
+    doubtful = fits(cells, _AMBIGUOUS.replace(".,", other)) & (not stated)
+    for place in np.flatnonzero(doubtful | ~fits(cells.fill_null("0"), _number(mark)))[:1]:
+        cell = cells[place].as_py()
+        if re.fullmatch(NUMBER, cell, re.ASCII):
+            way_out = "Set data.decimal=point or data.decimal=comma."
+            raise InputError(f"{locate(place)}: the decimal mark of {cell!r} is in doubt. {way_out}")
+        raise InputError(
+            f"{locate(place)}: {cell[:40]!r} is not a number. Correct it, empty the cell if the value is missing, "
+            "leave the column out with data.drop, or leave the row out with data.skip_rows."
+        )
+    cells = pc.replace_substring_regex(cells, f"[{_SPACES}{other}]", "")
+    return np.asarray(pc.replace_substring(pc.replace_substring(cells, mark, "."), "−", "-").cast(pa.float64()))

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 from layerwise.common.errors import InputError
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     if value is None:
         return []
     return [value] if isinstance(value, str | int | float | Path) else value
@@ -26,5 +26,5 @@ def needs_path(complaint: str) -> Any:
 
 
 Location = Annotated[Path, AfterValidator(Path.expanduser)]
-Locations = Annotated[list[Location], BeforeValidator(_listed)]
-Names = Annotated[list[str], BeforeValidator(_listed)]
+Locations = Annotated[list[Location], BeforeValidator(listed)]
+Names = Annotated[list[str], BeforeValidator(listed)]

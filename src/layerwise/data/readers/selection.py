@@ -1,99 +1,133 @@
-"""Which columns are features: as the options choose them, or as a trained model needs them."""
+"""Which of a file's features are read: those that the options choose, or those that a trained model needs."""
 
+import shlex
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from layerwise.common.errors import InputError
-from layerwise.data.file import File
-from layerwise.data.readers import identifiers
-from layerwise.data.readers.delimited import open_text
-from layerwise.data.readers.grid import Grid, reading
-from layerwise.data.readers.names import Lookup, counted, listing, positional
-from layerwise.data.readers.notation import is_text
-
-_LABELS = ("label", "class", "target", "digit")
+from layerwise.data.readers import vocabulary
+from layerwise.data.readers.names import Lookup, counted, listing, numbered, positional
+from layerwise.data.readers.notation import places
+from layerwise.data.readers.paths import open_text, reading
+from layerwise.data.readers.samples import SampleSheet
+from layerwise.data.readers.settings import FileSettings
 
 
-def roles(grid: Grid, source: File) -> list[int]:
-    """The columns that data.label, data.group and data.id name."""
-    found = (grid.lookup.get(name) for name in (source.label, source.group, source.id) if name not in grid.annotations)
-    return [column for column in found if column is not None]
+@dataclass
+class Selection:
+    settings: FileSettings
+    notes: list[str]
+    sheet: SampleSheet | None = None
+    features: list[str] | None = None  # of the training rows, when a second file is read
 
-
-def dropped(grid: Grid, source: File) -> set[int]:
-    return {column for pattern in source.drop for column in grid.lookup.matching(pattern)}
-
-
-def choose(grid: Grid, source: File, notes: list[str]) -> list[int]:
-    """The columns that the options leave, in the file's order."""
-    for option, patterns, known in ("columns", source.columns, []), ("drop", source.drop, grid.skipped):
-        lookup = Lookup(grid.names + known) if known else grid.lookup
-        for pattern in patterns:
-            if not lookup.matching(pattern):
-                raise lookup.unknown(pattern, f"data.{option}: {grid.path} has no column {pattern!r}.")
-
-    chosen = set(range(len(grid.names))).difference(roles(grid, source))
-    if source.columns:
-        available = len(chosen)
-        chosen &= {column for pattern in source.columns for column in grid.lookup.matching(pattern)}
-        notes.append(f"data.columns keeps {len(chosen):,} of {counted(available, 'column')}.")
-    if source.gmt and source.pathway:
-        genes = _gene_set(source.gmt, source.pathway)
-        found = [grid.lookup.get(gene) for gene in genes]
-        if not (chosen := chosen.intersection(found)):
-            raise InputError(
-                f"None of the genes of {source.pathway!r} ({listing(genes, 3)}) is among the features of {grid.path} "
-                f"({listing(grid.names, 3)}). Both must use the same kind of gene id."
+    def name(self, path: Path, namings: Mapping[str, Sequence[str]]) -> list[str]:
+        """Of a file's ways to name its features, the one asked for, or the first that knows the most wanted genes."""
+        distinct = [column for column, names in namings.items() if len(set(names)) > len(names) / 2]
+        columns, wanted = distinct or list(namings), set(self.features or self.gene_set)
+        if (asked := self.settings.feature_id) and self.features is None:
+            column = [*namings][Lookup([*namings]).require(asked, f"data.feature_id: {path} has no column {asked!r}.")]
+        else:
+            column = max(columns, key=lambda column: len(wanted.intersection(namings[column])))
+        if len(columns) > 1 and not asked and self.features is None:
+            self.notes.append(
+                f"The features are named by {column!r}. data.feature_id chooses among {listing(columns)}."
             )
-        notes.append(f"{len(chosen):,} of the {counted(len(genes), 'gene')} of {source.pathway!r} were found.")
-    if source.drop:
-        left_out = dropped(grid, source)
-        notes.append(f"data.drop leaves out {listing([grid.names[c] for c in sorted(left_out)] + grid.skipped)}.")
-        chosen -= left_out
-    for column in sorted(chosen.intersection(map(grid.lookup.get, _LABELS))):
-        notes.append(f"Column {grid.names[column]!r} is a feature. If it holds classes, set data.label or data.drop.")
-    return sorted(chosen)
+        names = [name or other for name, other in zip(namings[column], namings[columns[0]], strict=True)]
+        return numbered(names, self.notes)
+
+    def choose(
+        self, path: Path, names: list[str], described: Collection[int] = (), droppable: Sequence[str] = ()
+    ) -> dict[int, str]:
+        """Features by their place in `names`, none of them `described`. data.drop may also name the `droppable`."""
+        if self.features is not None:
+            return self._match(path, names, described)
+        settings, lookup = self.settings, Lookup(names)
+        chosen = set(range(len(names))).difference(described)
+        if settings.columns:
+            chosen &= set(_matching(lookup, settings.columns, f"data.columns: {path}"))
+            self.notes.append(
+                f"data.columns keeps {len(chosen):,} of {counted(len(names) - len(described), 'column')}."
+            )
+        if genes := self.gene_set:
+            if not (chosen := chosen.intersection(map(lookup.get, genes))):
+                raise InputError(
+                    f"None of the genes of {settings.pathway!r} ({listing(genes, 3)}) is among the features of {path} "
+                    f"({listing(names, 3)}). Both must use the same kind of gene id."
+                )
+            self.notes.append(
+                f"{len(chosen):,} of the {counted(len(genes), 'gene')} of {settings.pathway!r} were found."
+            )
+        if settings.drop:
+            known = [*names, *droppable]
+            dropped = _matching(Lookup(known), settings.drop, f"data.drop: {path}")
+            self.notes.append(f"data.drop leaves out {listing(known[place] for place in dropped)}.")
+            chosen -= set(dropped)
+        features = {place: names[place] for place in sorted(chosen)}
+        for pattern, kind in (
+            (vocabulary.UNASSIGNED, "counts of reads that belong to no gene"),
+            (vocabulary.DECOY, "decoys and contaminants"),
+            (vocabulary.TOTAL, "totals"),
+        ):
+            features = self.without(features, places(names, pattern), kind)
+        return features
+
+    def without(self, features: dict[int, str], others: Collection[int], kind: str) -> dict[int, str]:
+        """Leave out what is no measurement, unless the user or the model asks for it by name."""
+        gone = {place: features[place] for place in others if place in features and not self.insists(features[place])}
+        if gone:
+            way_back = shlex.quote(f"data.columns=[*,{next(iter(gone.values()))}]")
+            self.notes.append(f"Left out as {kind}: {listing(gone.values())}. To keep one, set {way_back}.")
+        return {place: name for place, name in features.items() if place not in gone}
+
+    def insists(self, name: str) -> bool:
+        return self.features is not None or bool(self.settings.columns and self._named.get(name) is not None)
+
+    @cached_property
+    def _named(self) -> Lookup:
+        return Lookup(self.settings.columns)
+
+    @cached_property
+    def gene_set(self) -> list[str]:
+        """A line of a GMT file holds a name, a description or id, and genes."""
+        path, name = self.settings.gmt, self.settings.pathway
+        if path is None or name is None or self.features is not None:
+            return []
+        with reading(path), open_text(path, None) as text:
+            sets = [[cell.strip() for cell in line.split("\t")] for line in text if line.count("\t") >= 2]
+        if (place := Lookup([cells[1] for cells in sets]).get(name)) is None:
+            place = Lookup([cells[0] for cells in sets]).require(name, f"data.pathway: {path} has no set {name!r}.")
+        if not (genes := list(dict.fromkeys(filter(None, sets[place][2:])))):
+            raise InputError(f"data.pathway: {path} lists no genes for {name!r}.")
+        return genes
+
+    def _match(self, path: Path, names: list[str], described: Collection[int]) -> dict[int, str]:
+        """By name or, where either side has no names, by position."""
+        features, lookup = self.features or [], Lookup(names)
+        columns = [lookup.get(feature) for feature in features]
+        found = {place: feature for place, feature in zip(columns, features, strict=True) if place is not None}
+        if len(found) < len(features) - columns.count(None):
+            raise InputError(f"{path} has one column for several features whose names differ only in letter case.")
+        nameless = names == positional(len(names))
+        if (
+            nameless
+            and len(names) == len(features)
+            and all(name[0] == "x" and name[1:].isdecimal() for name in features)
+        ):
+            return dict(enumerate(features))
+        if features == positional(len(features)) and not self.settings.columns and (nameless or not found):
+            other = lookup.matching_any(self.settings.drop).union(described)
+            measured = [place for place in range(len(names)) if place not in other]
+            if len(measured) == len(features):
+                return dict(zip(measured, features, strict=True))
+            if len(found) < len(features) or self.settings.missing != "drop_columns":
+                raise InputError(f"{path} has {counted(len(measured), 'feature')}; the model takes {len(features):,}.")
+        return found
 
 
-def match(grid: Grid, source: File, features: list[str]) -> list[int]:
-    """The columns of a model's features, in its order."""
-    by_name = [grid.lookup.get(feature) for feature in features]
-    found = [column for column in by_name if column is not None]
-    unnamed = features == positional(len(features))
-    if grid.nameless and len(grid.names) == len(features) and all(feature[1:].isdecimal() for feature in features):
-        return list(range(len(features)))
-    if unnamed and not source.columns and (grid.nameless or not found):
-        measured = _measured(grid, source)
-        if len(measured) == len(features):
-            return measured
-        if not (found and source.missing == "drop_columns"):
-            raise InputError(f"{grid.path} has {counted(len(measured), 'feature')}; the model takes {len(features):,}.")
-    if absent := [feature for feature, column in zip(features, by_name, strict=True) if column is None]:
-        problem = f"{grid.path} lacks {counted(len(absent), 'feature')} of the training rows: {listing(absent)}."
-        spare = [grid.names[column] for column in sorted(set(range(len(grid.names))).difference(found))]
-        raise InputError(f"{problem} Add or rename columns" + (f"; it also has {listing(spare)}." if spare else "."))
-    if len(set(found)) < len(found):
-        raise InputError(f"{grid.path} has one column for several features whose names differ only in letter case.")
-    return found
-
-
-def _measured(grid: Grid, source: File) -> list[int]:
-    """The columns that hold neither labels, ids nor other text."""
-    other = {
-        *roles(grid, source),
-        *dropped(grid, source),
-        *identifiers.by_heading(grid),
-        *map(grid.lookup.get, _LABELS),
-    }
-    other |= {column for column, cell in enumerate(grid.first_row) if is_text(cell)}
-    return [column for column in range(len(grid.names)) if column not in other]
-
-
-def _gene_set(path: Path, name: str) -> list[str]:
-    """A line of a GMT file holds a name, a description or id, and genes."""
-    with reading(path), open_text(path, None) as text:
-        sets = [[cell.strip() for cell in line.split("\t")] for line in text if line.count("\t") >= 2]
-    position = Lookup([cells[1] for cells in sets]).get(name)
-    if position is None:
-        names = Lookup([cells[0] for cells in sets])
-        position = names.require(name, f"data.pathway: {path} has no gene set {name!r}.")
-    return list(dict.fromkeys(filter(None, sets[position][2:])))
+def _matching(lookup: Lookup, patterns: list[str], holder: str) -> list[int]:
+    for pattern in patterns:
+        if not lookup.matching(pattern):
+            raise lookup.unknown(pattern, f"{holder} has no column {pattern!r}.")
+    return sorted(lookup.matching_any(patterns))
