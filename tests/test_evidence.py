@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from training_samples import table_of
 
 from layerwise.data.splitting import trials, units
-from layerwise.evaluation.evidence import Predictions, error_interval, outcome_p_value, p_value, verdict
+from layerwise.evaluation.evidence import Predictions, error_interval, outcome_p_value, p_value, trial_error, verdict
 
 
 def cross_validated(values, labels, groups):
@@ -100,3 +100,8 @@ def outcome_study(design, effect, seed):
 def test_an_outcome_passes_only_if_it_can_be_predicted(design):
     assert np.mean([outcome_study(design, 0, seed) <= 0.05 for seed in range(100)]) <= 0.08
     assert max(outcome_study(design, 2, seed) for seed in range(5)) < 0.01
+
+
+def test_a_trial_needs_the_most_votes_of_its_windows():
+    truth, predicted = np.array([0, 0, 0, 1, 1, 2, 2, 2]), np.array([0, 1, 0, 1, 0, 1, 1, 2])
+    assert trial_error(Predictions(truth, predicted, truth, truth), np.array(list("aaabbccc"))) == pytest.approx(2 / 3)

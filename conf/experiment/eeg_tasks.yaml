@@ -1,16 +1,15 @@
 # @package _global_
-# The thesis's EEG study (its figures 5.9 to 5.14): imagined tasks in three dimensions, by its three architectures.
-# Its recordings are not public. These settings suit the stand-in: runs 4, 6, 8 and 10 of a subject of PhysioNet's eegmmidb.
-#   layerwise train +experiment=eeg_tasks -m data.path=FOLDER
+# The thesis's EEG study (its figures 5.9 to 5.14): mental tasks in three dimensions, by its three architectures.
+# Its recordings are not public. These settings suit the stand-in, PhysioNet's eegmat as one archive (see docs/eeg.md):
+# 36 subjects at rest and doing arithmetic, with the thesis's eight channels. Each fold is scored on new subjects.
+#   layerwise train +experiment=eeg_tasks -m data.path=eegmat.npz
 defaults:
   - override /data: eeg
 
 experiment: eeg_tasks
 data:
   channels: [F3, F4, C3, C4, P3, P4, O1, O2]
-  label:
-    R04|R08: {T1: left fist, T2: right fist}
-    R06|R10: {T1: both fists, T2: both feet}
+  window: 2  # the thesis's is 0.25
 network: {bottleneck: 3}
 target: centroid
 compare_autoencoder: true

@@ -47,7 +47,7 @@ class Images(Source):
             raise InputError("data.test_path lies in data.path, so its images would be trained on. Move it out.")
         return read_dataset({folder: _images(folder) for folder in self._folders()}, self.size)
 
-    def load_new(self, path: Path, features: list[str]) -> Table:
+    def load_new(self, path: Path, features: list[str], notes: list[str] | None = None) -> Table:
         from layerwise.data.pixels import read_new
 
         folder, files = (path.parent, [path]) if path.is_file() else (path, _images(path))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from abc import abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
 
@@ -39,11 +39,15 @@ class Source(Schema):
     def reads_new_files(self) -> bool:
         return type(self).load_new is not Source.load_new
 
+    def resolved(self, tuned: bool) -> Self:
+        """With a value for each option that is left to the protocol."""
+        return self
+
     @abstractmethod
     def load(self) -> Dataset: ...
 
-    def load_new(self, path: Path, features: list[str]) -> Table:
-        """The rows of another file, read likewise, with these features."""
+    def load_new(self, path: Path, features: list[str], notes: list[str] | None = None) -> Table:
+        """The rows of another file, read likewise, with these features. Remarks are added to `notes`."""
         raise InputError("New rows are read by data=file, data=eeg or data=images.")
 
     def files(self) -> list[Path]:

@@ -65,6 +65,8 @@ class Table:
     counts: bool = False  # the values are raw counts
     image_shape: tuple[int, ...] | None = None  # height, width and, for colour, channels
     channels: list[str] | None = None  # EEG: a row is these channels' windows, one after another
+    rate: float | None = None  # EEG: samples a second
+    band_power: bool = False  # EEG: the model is to see the windows' band power, not their samples
     trials: np.ndarray | None = None  # EEG: the trial that each window was cut from
     factors: dict[str, np.ndarray] = field(default_factory=dict)  # known causes of each row, to colour codes by
 

@@ -105,6 +105,15 @@ def _tail(observed: float, null: np.ndarray, held: Predictions) -> float:
     return float(1 + (null >= observed - 1e-9).sum()) / (1 + PERMUTATIONS)
 
 
+def trial_error(held: Predictions, trials: np.ndarray) -> float:
+    """The share of trials whose own class does not get the most of their windows' votes."""
+    _, first, numbers = np.unique(trials, return_index=True, return_inverse=True)
+    votes = np.zeros((len(first), max(held.truth.max(), held.predicted.max()) + 1), int)
+    np.add.at(votes, (numbers, held.predicted), 1)
+    own = votes[np.arange(len(first)), held.truth[first]]
+    return float(((votes >= own[:, None]).sum(1) > 1).mean())
+
+
 def verdict(
     error: float,
     interval: tuple[float, float],

@@ -3,25 +3,21 @@
 import fnmatch
 from collections import Counter
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from layerwise.common.errors import InputError
-from layerwise.data.eeg import Eeg
 from layerwise.data.readers.names import listing
-from layerwise.data.readers.recording import Recording, Span
+from layerwise.data.recordings.options import Options
+from layerwise.data.recordings.recording import Recording, Span
 
 _UNANNOTATED_TRIAL = 10  # seconds; neighbouring windows are too alike for one to test the other
 
 
-class Trial(NamedTuple):
-    recording: Recording
-    label: str  # empty where there is none
-    starts: np.ndarray  # of its windows, in samples
+Trials = list[tuple[str, np.ndarray]]  # each one's class, or "", and the first samples of its windows
 
 
-def training_trials(opened: list[Recording], source: Eeg, size: int, notes: list[str]) -> list[Trial]:
+def training_trials(opened: list[Recording], source: Options, size: int, notes: list[str]) -> dict[Recording, Trials]:
     if source.label is None and not any(_events(recording, source) for recording in opened):
         notes.append(
             f"No annotation has a duration, so there are no labels, and every {_UNANNOTATED_TRIAL} s count as a trial. "
@@ -31,37 +27,45 @@ def training_trials(opened: list[Recording], source: Eeg, size: int, notes: list
     else:
         spans = _labelled_spans(opened, source, notes)
 
-    trials, spoilt = [], 0
+    trials: dict[Recording, Trials] = {recording: [] for recording in opened}
+    spoilt = 0
     for recording, stretches in spans.items():
-        bad = np.array([(span.start, span.stop) for span in recording.spans if _is_bad(span)]).reshape(-1, 2)
+        gaps = np.array(recording.gaps)
         for span in stretches:
             starts = np.arange(span.start, span.stop - size + 1, size)
-            touching = ((starts[:, None] < bad[:, 1]) & (starts[:, None] + size > bad[:, 0])).any(axis=1)
+            touching = ((starts[:, None] < gaps[:, 1]) & (starts[:, None] + size > gaps[:, 0])).any(axis=1)
             spoilt += touching.sum()
-            trials.append(Trial(recording, span.annotation, starts[~touching]))
+            trials[recording].append((span.annotation, starts[~touching]))
     if spoilt:
-        notes.append(f"Windows that touch a BAD annotation are left out: {spoilt:,}.")
-    if empty := sum(not len(trial.starts) for trial in trials):
+        notes.append(f"Windows that cross a cut or touch a BAD annotation are left out: {spoilt:,}.")
+    if empty := sum(not len(starts) for each in trials.values() for _, starts in each):
         notes.append(f"Trials that hold no whole window are left out: {empty:,}.")
     return trials
 
 
-def covering_trials(recording: Recording, source: Eeg, size: int) -> list[Trial]:
-    """The whole recording, cut where annotations begin and end, so that windows lie as they do in training."""
-    cuts = {0, recording.length} | {edge for span in _events(recording, source) for edge in (span.start, span.stop)}
-    return [Trial(recording, "", np.arange(start, stop - size + 1, size)) for start, stop in pairwise(sorted(cuts))]
+def covering_trials(recording: Recording, source: Options, size: int) -> Trials:
+    """The whole recording, divided at its cuts and its trials' edges, so that windows lie as they do in training."""
+    edges = {edge for span in _events(recording, source) for edge in (span.start, span.stop)}
+    edges |= {start for start, stop in recording.gaps if start == stop} | {recording.length}
+    return [("", np.arange(start, stop - size + 1, size)) for start, stop in pairwise(sorted(edges))]
 
 
-def _is_bad(span: Span) -> bool:
-    return span.annotation.lower().startswith(("bad", "edge"))  # MNE's convention
+def _markers(recording: Recording, source: Options) -> list[Span]:
+    """The annotations, and the trigger channel's codes where no annotation would do."""
+    wanted = {name for classes in (source.label or {}).values() for name in classes}
+    annotated = any(span.annotation in wanted or not wanted for span in recording.annotations)
+    return recording.annotations + ([] if annotated else recording.triggers)
 
 
-def _events(recording: Recording, source: Eeg) -> list[Span]:
-    spans = [span for span in recording.spans if not _is_bad(span)]
-    if source.duration:
-        samples = round(source.duration * recording.rate)
-        return [span._replace(stop=min(span.start + samples, recording.length)) for span in spans]
-    return [span for span in spans if span.stop - span.start > 1]  # some formats give a marker one sample
+def _events(recording: Recording, source: Options) -> list[Span]:
+    spans = _markers(recording, source)
+    if not source.duration:
+        return [span for span in spans if span.stop - span.start > 1]  # some formats give a marker one sample
+    samples = round(source.duration * recording.rate)
+    return [
+        span._replace(stop=min(span.start + samples, span.stop if recording.epoch else recording.length))
+        for span in spans
+    ]
 
 
 def _even_spans(recording: Recording, size: int) -> list[Span]:
@@ -69,7 +73,7 @@ def _even_spans(recording: Recording, size: int) -> list[Span]:
     return [Span("", start, min(start + step, recording.length)) for start in range(0, recording.length, step)]
 
 
-def _labelled_spans(opened: list[Recording], source: Eeg, notes: list[str]) -> dict[Recording, list[Span]]:
+def _labelled_spans(opened: list[Recording], source: Options, notes: list[str]) -> dict[Recording, list[Span]]:
     """Each recording's trials, with their classes in place of their annotations."""
     labelled, used, left_out = {}, set(), Counter[str]()
     for recording in opened:
@@ -78,7 +82,7 @@ def _labelled_spans(opened: list[Recording], source: Eeg, notes: list[str]) -> d
         trials = [span for span in events if span.annotation in classes]
         if not trials:
             raise InputError(
-                f"{recording.path} has no trials. Its annotations are {_annotations([recording])}: "
+                f"{recording.path} has no trials. Its annotations are {_annotations([recording], source)}: "
                 "name them in data.label, and set data.duration if they are markers without one."
             )
         for one, later in pairwise(trials):
@@ -89,12 +93,12 @@ def _labelled_spans(opened: list[Recording], source: Eeg, notes: list[str]) -> d
                 )
         labelled[recording] = [span._replace(annotation=classes[span.annotation]) for span in trials]
         used |= {span.annotation for span in trials}
-        left_out += Counter(span.annotation for span in recording.spans if not _is_bad(span))
+        left_out += Counter(span.annotation for span in _markers(recording, source))
         left_out -= Counter(span.annotation for span in trials)
     if unknown := {name for classes in (source.label or {}).values() for name in classes} - used:
         raise InputError(
             f"data.label names {listing(sorted(unknown))}, which its files have no trial of. "
-            f"The annotations are {_annotations(opened)}."
+            f"The annotations are {_annotations(opened, source)}."
         )
     if left_out:
         notes.append(f"Annotations without a class or a duration are left out: {listing(sorted(left_out))}.")
@@ -118,5 +122,5 @@ def _classes(recording: Recording, maps: dict[str, dict[str, str]]) -> dict[str,
     return classes
 
 
-def _annotations(opened: list[Recording]) -> str:
-    return listing(sorted({span.annotation for recording in opened for span in recording.spans}), 20) or "none"
+def _annotations(opened: list[Recording], source: Options) -> str:
+    return listing(sorted({span.annotation for each in opened for span in _markers(each, source)}), 20) or "none"

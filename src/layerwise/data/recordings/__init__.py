@@ -1,0 +1,1 @@
+"""EEG recordings, read through MNE and cut into windows."""
