@@ -1,10 +1,13 @@
 import gzip
+from types import SimpleNamespace
 
 import anndata
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.io import mmwrite
 
 from layerwise.common.errors import InputError
 from layerwise.data.file import File
@@ -106,3 +109,64 @@ def test_h5ad(tmp_path, store):
         File(path=path, group="donor").load()
     with pytest.raises(InputError, match="no layer 'counts'"):
         File(path=path, layer="counts").load()
+
+
+def test_float32_arrays_stay_on_disk(tmp_path, monkeypatch):
+    np.save(path := tmp_path / "images.npy", np.random.default_rng(0).random((9, 2, 4, 3), np.float32))
+    (tmp_path / "sheet.csv").write_text("kind\n" + "a\nb\nc\n" * 3)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=100, total=100))
+    table = File(path=path).load().train
+    assert isinstance(table.values, np.memmap)
+    assert (table.values.shape, table.image_shape) == ((9, 24), (2, 4, 3))
+    some = File(path=path, samples=tmp_path / "sheet.csv", where={"kind": "b"}).load().train
+    np.testing.assert_array_equal(some.values[:], table.values[1::3])
+
+
+@pytest.mark.parametrize("scale, are_counts", [(1, True), (20.5, True), (0.5, False), (-1, False)])
+def test_counts_are_told_from_their_values(tmp_path, scale, are_counts):
+    anndata.AnnData(sparse.csr_matrix(COUNTS * scale)).write_h5ad(path := tmp_path / "cells.h5ad")
+    table = File(path=path, columns="1").load().train
+    assert table.counts is are_counts
+    assert table.depths.tolist() == [scale, 10 * scale] if are_counts else table.depths is None
+
+
+def write_10x_folder(path):
+    path.mkdir()
+    with gzip.open(path / "GSM1_matrix.mtx.gz", "wb") as matrix:
+        mmwrite(matrix, sparse.coo_array(np.vstack([COUNTS.T, [9, 9]])))
+    (path / "GSM1_barcodes.tsv").write_text("01\n02\n")
+    genes = "".join(f"E{name}\t{name}\tGene Expression\n" for name in "ABC")
+    (path / "GSM1_features.tsv").write_text(genes + "CD3\tCD3\tAntibody Capture\n")
+
+
+def write_10x_h5(path):
+    matrix = sparse.csc_array(COUNTS.T)
+    parts = {part: getattr(matrix, part) for part in ("data", "indices", "indptr", "shape")}
+    parts |= {"barcodes": [b"01", b"02"], "features/name": [b"A", b"B", b"C"], "features/id": [b"EA", b"EB", b"EC"]}
+    with h5py.File(path, "w") as file:
+        file.update({f"matrix/{name}": part for name, part in parts.items()})
+
+
+def write_loom(path):
+    with h5py.File(path, "w") as file:
+        file["matrix"], file["col_attrs/CellID"] = COUNTS.T, ["01", "02"]
+        file["row_attrs/Accession"], file["row_attrs/Gene"] = ["EA", "EB", "EC"], ["A", "B", "C"]
+
+
+@pytest.mark.parametrize("name, write", [("10x", write_10x_folder), ("a.h5", write_10x_h5), ("a.loom", write_loom)])
+def test_single_cell_formats(tmp_path, name, write):
+    write(path := tmp_path / name)
+    source = File(path=path)
+    table = source.load().train
+    assert (table.features, table.ids.tolist(), table.counts) == (["A", "B", "C"], ["01", "02"], True)
+    assert table.values.toarray().tolist() == COUNTS.tolist()
+    assert len(source.files()) == (3 if path.is_dir() else 1)
+    new = source.load_new(path, ["EC", "EZ"])
+    np.testing.assert_array_equal(new.values.toarray(), [[0, np.nan], [7, np.nan]])
+    assert new.depths.tolist() == [1, 10]
+
+
+def test_matrix_market_without_names(tmp_path):
+    mmwrite(path := tmp_path / "rows.mtx", sparse.coo_array(COUNTS))
+    assert File(path=path).load().train.values.toarray().tolist() == COUNTS.tolist()
+    assert File(path=path, transpose=True).load().train.values.shape == (3, 2)

@@ -37,8 +37,7 @@ class File(FileSettings):
             if getattr(self, option) not in (None, [], False) and formats.isdisjoint(fitting) and not of_sheet:
                 raise InputError(f"data.{option} does not apply to the format of {self.path}. Leave it out.")
         for path in tables:
-            if not (format_of(path) in _TABLES and (self.columns or self.pathway)):  # these read only what is chosen
-                check_size(path, self.layer, self.encoding)
+            check_size(path, self)
         return [file for path in tables for file in (path, *companions(path).values())] + others
 
     def load(self) -> Dataset:

@@ -1,5 +1,7 @@
 """Labels, of any text or numbers, as class numbers and back."""
 
+import re
+
 import numpy as np
 
 from layerwise.common.errors import InputError
@@ -22,9 +24,9 @@ def spelled_alike(labels: np.ndarray, notes: list[str], symbols: bool = True) ->
     classes: dict[str, list[str]] = {}
     for label in pd.Series(labels).value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
         if isinstance(label, str):
-            classes.setdefault(loosely(label), []).append(label)
+            classes.setdefault(_plain(label).casefold(), []).append(label)
     for name, spellings in classes.items():
-        if symbols and len(name) <= 2 and len({loosely(spelling, case=str) for spelling in spellings}) > 1:
+        if symbols and len(name) <= 2 and len(set(map(_plain, spellings))) > 1:
             raise InputError(
                 f"The labels {listing(spellings)} differ only in letter case. "
                 "Spell them alike if they are one class, or else give them names that differ in more."
@@ -33,6 +35,11 @@ def spelled_alike(labels: np.ndarray, notes: list[str], symbols: bool = True) ->
             notes.append(f"{listing(spellings)} are taken to be one, {spellings[0]!r}.")
             labels = np.where(np.isin(labels, spellings), spellings[0], labels).astype(labels.dtype)
     return labels
+
+
+def _plain(label: str) -> str:
+    """Also without the stop of "ctrl." or the decimals of "1.0"."""
+    return re.sub(r"(?<=\w)\.0*$", "", loosely(label, case=str))
 
 
 def classes_of(labels: np.ndarray | None) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Formats that hold a matrix of numbers: npy, npz and IDX."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from scipy import sparse
 from layerwise.common.errors import InputError
 from layerwise.data.idx import read_idx
 from layerwise.data.memory import require_memory
-from layerwise.data.readers.grid import Grid, by_sample, gather
+from layerwise.data.readers.grid import Grid, by_sample, gather, row_blocks
 from layerwise.data.readers.identifiers import find_ids
 from layerwise.data.readers.names import Lookup, listing, positional
 from layerwise.data.readers.paths import companions
@@ -114,8 +113,3 @@ def _columns(path: Path, matrix: Any, columns: list[int]) -> Matrix:
             return matrix
     require_memory(path, matrix.shape[0] * len(columns))
     return gather(path, lambda: (block if is_whole else block[:, columns] for block in row_blocks(matrix)))
-
-
-def row_blocks(matrix: Any) -> Iterator[np.ndarray]:
-    step = 2**18 // matrix.shape[1] + 1
-    return (matrix[start : start + step] for start in range(0, matrix.shape[0], step))

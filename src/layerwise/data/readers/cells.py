@@ -21,6 +21,8 @@ class Block(NamedTuple):
     pick: Callable[[Sequence[int]], pa.Array]  # the cells of some columns, row after row
 
     def only(self, kept: np.ndarray) -> "Block":
+        if kept.all():
+            return self
         return Block(self.rows[kept], lambda columns: self.pick(columns).filter(kept.repeat(len(columns))))
 
     def text(self, columns: Sequence[int]) -> pd.DataFrame:
@@ -61,7 +63,7 @@ class Cells:
         if not columns:
             return []
         cells = self.head.pick(columns)
-        kinds = is_missing(cells), fits(cells, NUMBER), fits(cells, rf"{FRACTION}\D*|[\d.,]+\s?%")
+        kinds = is_missing(cells), fits(cells, NUMBER), fits(cells, rf"[<>(~$€£\s]*{FRACTION}\D*|[\d.,]+\s?%")
         missing, numbers, measured = (kind.reshape(-1, len(columns)).sum(axis=0) for kind in kinds)
         words = len(self.head.rows) - missing - numbers
         return [columns[place] for place in np.flatnonzero((words > numbers) & (measured == 0))]

@@ -12,7 +12,7 @@ from scipy import sparse
 from layerwise.common.errors import InputError
 from layerwise.data.readers.categories import columns_behind, find_categories, with_all
 from layerwise.data.readers.formats import read_grid
-from layerwise.data.readers.grid import Grid, columns_of, stored_in
+from layerwise.data.readers.grid import Grid, columns_of, row_blocks, stored_in
 from layerwise.data.readers.names import counted, listing
 from layerwise.data.readers.roles import Roles, with_one_spelling
 from layerwise.data.readers.samples import SampleSheet
@@ -93,9 +93,10 @@ def _flag(values: Matrix, test: Callable[[np.ndarray], np.ndarray]) -> Matrix:
 
 def _count_missing(values: Matrix, axis: int) -> np.ndarray:
     """In each column (axis 0) or row (axis 1)."""
-    if not np.isnan(stored_in(values).min(initial=0)):
-        return np.zeros(values.shape[1 - axis], int)
-    return _flag(values, np.isnan).sum(axis=axis)
+    if sparse.issparse(values):
+        return _flag(values, np.isnan).sum(axis=axis)
+    counts = (np.count_nonzero(np.isnan(block), axis=axis) for block in row_blocks(values))
+    return np.concatenate([*counts]) if axis else sum(counts, np.zeros(values.shape[1], int))
 
 
 def _check_values(grid: Grid, log: bool) -> None:

@@ -71,10 +71,9 @@ def _check_header(cells: Cells, selection: Selection, transposed: bool) -> None:
     if not cells.header_in_doubt:
         return
     corner, sheet = cells.header[cells.leading], selection.sheet
-    headings = vocabulary.UNNAMED, vocabulary.ID, vocabulary.GENE_HEADING
     named = [name for _, name in selection.settings.roles if Lookup(cells.header).get(name) is not None]
     if not (
-        ((transposed or sheet) and any(pattern.fullmatch(corner) for pattern in headings))
+        ((transposed or sheet) and any(pattern.fullmatch(corner) for pattern in vocabulary.CORNERS))
         or not fits(named, NUMBER).all()
         or (sheet and sheet.match(cells.header[1:] if transposed else cells.first_cells(cells.leading))[1])
     ):

@@ -1,12 +1,15 @@
 """What the reader of every format gives: samples in rows, and what is known of each."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import psutil
+from scipy import sparse
 
 from layerwise.data.memory import require_memory
 from layerwise.data.readers.paths import reading as reading
@@ -43,7 +46,12 @@ class Grid:
 
 
 def columns_of(values: Matrix, kept: np.ndarray) -> Matrix:
-    return compact(np.asarray(values).compress(kept, axis=1) if isinstance(values, np.ndarray) else values[:, kept])
+    return compact(values[:, kept] if sparse.issparse(values) else np.asarray(values[:]).compress(kept, axis=1))
+
+
+def row_blocks(matrix: Any) -> Iterator[Any]:
+    step = 2**18 // max(matrix.shape[1], 1) + 1
+    return (matrix[start : start + step] for start in range(0, matrix.shape[0], step))
 
 
 def stored_in(values: Matrix) -> np.ndarray:
@@ -60,7 +68,8 @@ def gather(path: Path, blocks: Callable[[], Iterable[np.ndarray]], dtype: type =
     """Join blocks of rows as `compact` would leave them. They are read again in the rare case that needs float64."""
     content, length, low, high = bytearray(), 0, np.nan, np.nan  # a bytearray grows without being held twice
     for block in blocks():
-        require_memory(path, len(content) // 8)
+        if len(content) > psutil.virtual_memory().available:
+            require_memory(path, len(content) // 4)
         length += len(block)
         low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
         with np.errstate(over="ignore"):

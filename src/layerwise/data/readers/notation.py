@@ -22,7 +22,7 @@ def _number(mark: str) -> str:
 
 
 NUMBER = f"{_number('.')}|{_number(',')}"
-FRACTION = r"[^\w.,]*[\d.,]*[.,]\d*[1-9]\d*([eE][+-]?\d+)?"
+FRACTION = r"[+−-]?(\d*|\d{1,3}(\D\d{3})+)[.,]\d*[1-9]\d*([eE][+-]?\d+)?"
 
 
 def fits(cells: Iterable[str], pattern: str | re.Pattern[str]) -> np.ndarray:

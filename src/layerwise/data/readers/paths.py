@@ -19,6 +19,7 @@ from layerwise.common.errors import InputError
 from layerwise.common.imports import import_extra
 from layerwise.data.memory import require_memory
 from layerwise.data.readers.names import listing
+from layerwise.data.readers.settings import FileSettings
 
 _FORMATS = {
     "workbook": r"\.(xls[xmb]?|ods)",
@@ -126,15 +127,18 @@ def _unpacked(stored: IO[bytes], path: Path) -> IO[bytes]:
     return archive.open(members[0])
 
 
-def check_size(path: Path, layer: str | None, encoding: str | None) -> None:
+def check_size(path: Path, settings: FileSettings) -> None:
     """Refuse a file that is too large to be read whole, from its first megabytes or its own account of itself."""
     if path.stat().st_size * 200 > psutil.virtual_memory().available:  # smaller ones are not worth the imports
         with reading(path):
-            require_memory(path, _numbers_in(path, layer, encoding))
+            require_memory(path, _numbers_in(path, settings))
 
 
-def _numbers_in(path: Path, layer: str | None, encoding: str | None) -> int:
+def _numbers_in(path: Path, settings: FileSettings) -> int:
+    narrowed = bool(settings.columns or settings.pathway)
     match format_of(path):
+        case "text" | "gct" | "parquet" | "npy" if narrowed:  # only the chosen features are read
+            return 0
         case "npy":
             import numpy as np
 
@@ -151,13 +155,13 @@ def _numbers_in(path: Path, layer: str | None, encoding: str | None) -> int:
             with import_extra("h5py", "anndata").File(path) as file:
                 names: list[str] = []
                 file.visit(names.append)
-                loaded = f"({'raw/X' if layer == 'raw' else 'X'}|layers|matrix)(/|$)"
+                loaded = f"layers/|matrix/|{'raw/' * (settings.layer == 'raw')}X{'/' * narrowed}"
                 return sum(getattr(file[name], "size", 0) for name in names if re.match(loaded, name))
         case "text" | "gct" | "arff" | "mtx":
             with path.open("rb") as stored:
                 start = _unpacked(stored, path).read(2**22)
                 scale = path.stat().st_size / stored.tell() if len(start) == 2**22 else 1
-            if b"\0" in start and not encoding:
+            if b"\0" in start and not settings.encoding:
                 raise UnicodeError
             return math.ceil(scale * (start.count(b"\n") + max(map(start.count, b"\t,;| "))))
     return path.stat().st_size // 4

@@ -11,9 +11,9 @@ from scipy import sparse
 
 from layerwise.common.errors import InputError
 from layerwise.common.imports import import_extra
-from layerwise.data.readers.arrays import read_matrix, row_blocks
+from layerwise.data.readers.arrays import read_matrix
 from layerwise.data.readers.cells import to_text
-from layerwise.data.readers.grid import Grid, by_sample, stored_in
+from layerwise.data.readers.grid import Grid, by_sample, row_blocks, stored_in
 from layerwise.data.readers.names import Lookup, counted, listing, positional
 from layerwise.data.readers.paths import companions
 from layerwise.data.readers.selection import Selection

@@ -33,7 +33,7 @@ def read_gct(path: Path, selection: Selection) -> Grid:
 
 def read_transposed(cells: Cells, selection: Selection, first_sample: int = 0, length: int | None = None) -> Grid:
     """A format may state where its samples start, and its number of genes."""
-    settings, header, leading, notes = selection.settings, cells.header, cells.leading, selection.notes
+    settings, header, notes = selection.settings, cells.header, selection.notes
     dropped = Lookup(header).matching_any(settings.drop)
     about = list(range(first_sample)) or _about_genes(cells, selection)
     samples = _samples(cells, selection, about)
@@ -50,7 +50,7 @@ def read_transposed(cells: Cells, selection: Selection, first_sample: int = 0, l
     names = selection.name(cells.path, namings)
 
     roles = {row for row in map(Lookup(names).get, (name for _, name in settings.roles)) if row is not None}
-    annotations = {words[leading]: [words[column] for column in samples] for words in cells.subheaders.values()}
+    annotations = {words[_corner(cells)]: [words[column] for column in samples] for words in cells.subheaders.values()}
     for block in cells.blocks() if roles else ():
         for row in roles.intersection(text.index.get_indexer(block.rows)):
             annotations[names[row]] = to_text(block.only(block.rows == text.index[row]).pick(samples)).tolist()
@@ -82,10 +82,17 @@ def read_transposed(cells: Cells, selection: Selection, first_sample: int = 0, l
     return grid
 
 
+def _corner(cells: Cells) -> int:
+    """The first column names the genes, unless a sample comes first and all the text comes last."""
+    ends_in_text = cells.textual and cells.textual[0] + len(cells.textual) == len(cells.header)
+    is_headed = any(pattern.fullmatch(cells.header[cells.leading]) for pattern in vocabulary.CORNERS)
+    return cells.textual[0] if ends_in_text and not is_headed else cells.leading
+
+
 def _about_genes(cells: Cells, selection: Selection) -> list[int]:
     """The first column, those of text, and those whose heading says that they describe genes."""
-    header, leading = cells.header, cells.leading
-    listed = selection.sheet.match(header[leading + 1 :])[1] if selection.sheet else {}
+    header, leading = cells.header, _corner(cells)
+    listed = selection.sheet.match(header)[1] if selection.sheet else {}
     has_tests = any(map(vocabulary.STATISTIC.fullmatch, header))
     patterns = vocabulary.ABOUT_GENES, vocabulary.DECOY_FLAG, *[vocabulary.LETTER_STATISTIC] * has_tests
     headed = [column for pattern in patterns for column in places(header, pattern)]
@@ -96,7 +103,7 @@ def _about_genes(cells: Cells, selection: Selection) -> list[int]:
 def possible_samples(cells: Cells, selection: Selection) -> list[int]:
     header, sheet = cells.header, selection.sheet
     unwanted = Lookup(header).matching_any(selection.settings.drop).union(places(header, vocabulary.UNNAMED))
-    columns = set(range(cells.leading + 1, len(header))) - unwanted
+    columns = set(range(len(header))) - unwanted - {_corner(cells)}
     if sheet and sheet.table.isin(header).any(axis=None):
         return sorted(columns)
     quantities = (columns.intersection(places(header, kind)) for kind in vocabulary.QUANTITIES)
@@ -118,11 +125,12 @@ def _samples(cells: Cells, selection: Selection, about: list[int]) -> list[int]:
         )
     expected = {
         *samples,
+        about[0],
         *cells.textual,
         *places(header, vocabulary.UNNAMED),
         *Lookup(header).matching_any(selection.settings.drop),
     }
-    if left_out := [header[column] for column in range(cells.leading + 1, len(header)) if column not in expected]:
+    if left_out := [header[column] for column in range(len(header)) if column not in expected]:
         of_sheet = f" of {sheet.path.name}" if sheet else ""
         selection.notes.append(
             f"Left out {counted(len(left_out), 'column')} as not samples{of_sheet}: {listing(left_out)}."
@@ -140,7 +148,7 @@ def _naming_columns(cells: Cells, about: list[int], settings: FileSettings) -> l
             not is_other or vocabulary.NAMING.fullmatch(name) or loosely(name) == loosely(settings.feature_id or "")
         )
 
-    return [column for column in about if column == cells.leading or could_name(column)] or [cells.leading]
+    return [column for column in about if column == _corner(cells) or could_name(column)] or [_corner(cells)]
 
 
 def _read(cells: Cells, rows: np.ndarray, samples: list[int]) -> np.ndarray:
@@ -148,7 +156,7 @@ def _read(cells: Cells, rows: np.ndarray, samples: list[int]) -> np.ndarray:
     values, start = np.empty((len(samples), len(rows)), np.float32), 0
     for block in cells.blocks():
         kept = np.isin(block.rows, rows[start : start + len(block.rows)])
-        part = compact(cells.numbers(block if kept.all() else block.only(kept), samples).T)
+        part = compact(cells.numbers(block.only(kept), samples).T)
         values = values.astype(np.result_type(values, part), copy=False)
         values[:, start : start + part.shape[1]] = part
         start += part.shape[1]

@@ -1,6 +1,6 @@
 """Tables with a sample in each row: telling ids, annotations, summaries and features apart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ from layerwise.data.readers.identifiers import are_codes, find_ids
 from layerwise.data.readers.names import Lookup, listing, repeated
 from layerwise.data.readers.notation import FRACTION, fits, places
 from layerwise.data.readers.selection import Selection
-from layerwise.data.table import compact
 
 
 def read_upright(cells: Cells, selection: Selection) -> Grid:
@@ -40,11 +39,15 @@ def read_upright(cells: Cells, selection: Selection) -> Grid:
     unsure = [leading] * (leading not in {*settled, *suspects} and not fits(cells.first_cells(leading), FRACTION).any())
     unmeasured = {*suspects, *worded}
     numbers = [column for column in chosen if column not in unmeasured]
-    values, text = _read(cells, numbers, sorted({*roles, *suspects, *worded, *unsure}))
-    if (summaries := _summaries(text, values)).any():
-        rows = ", ".join(map(str, text.index[summaries]))
-        notes.append(f"Left out as a total or summary of the others: row {rows} of {cells.path.name}.")
-        values, text = compact(values[~summaries]), text[~summaries]
+    described = sorted({*roles, *suspects, *worded, *unsure})
+    values, text = _read(cells, numbers, described)
+    others = {"a total or summary of the others": _summaries(text, values)}
+    if selection.features is None:
+        others["holding no values"] = _remarks(text, values)
+    if (skipped := np.any([*others.values()], axis=0)).any() and not skipped.all():
+        for kind, rows in others.items():
+            notes += [f"Left out as {kind}: row {', '.join(map(str, text.index[rows][:20]))}."] * int(rows.any())
+        values, text = _read(cells, numbers, described, text.index[skipped])  # a total can hide a need for float64
     for row, words in cells.subheaders.items():
         notes.append(f"Row {row} has no numbers, and is skipped: {listing(filter(None, words), 3)}.")
     for column in set(labels).intersection(numbers) - asked:
@@ -65,14 +68,18 @@ def read_upright(cells: Cells, selection: Selection) -> Grid:
     return find_ids(grid, {header[column]: text[column] for column in suspects}, selection)
 
 
-def _read(cells: Cells, numbers: list[int], text: list[int]) -> tuple[np.ndarray, pd.DataFrame]:
+def _read(
+    cells: Cells, numbers: list[int], text: list[int], skipped: Sequence[int] = ()
+) -> tuple[np.ndarray, pd.DataFrame]:
     """Both in one pass through the file."""
     parts = {}
 
     def blocks() -> Iterator[np.ndarray]:
         for block in cells.blocks():
-            parts[block.rows[0]] = block.text(text)
-            yield cells.numbers(block, numbers)
+            block = block.only(~np.isin(block.rows, skipped))
+            if len(block.rows):
+                parts[block.rows[0]] = block.text(text)
+                yield cells.numbers(block, numbers)
 
     return gather(cells.path, blocks), pd.concat(parts.values())
 
@@ -89,6 +96,13 @@ def _summaries(text: pd.DataFrame, values: np.ndarray) -> np.ndarray:
     return found
 
 
+def _remarks(text: pd.DataFrame, values: np.ndarray) -> np.ndarray:
+    """Rows without a number and with one cell of text at most, such as footnotes."""
+    found = np.isnan(values[:, :1]).any(axis=1)
+    found[found] = np.isnan(values[found]).all(axis=1) & ((text[found] != "").sum(axis=1) <= 1)
+    return found
+
+
 def is_total(values: np.ndarray) -> bool:
     """Whether the last row is the sum of the others, whatever it is called."""
     others, last = values[:-1], values[-1:]
@@ -100,7 +114,7 @@ def is_total(values: np.ndarray) -> bool:
 
 
 def _refuse_genes(cells: Cells, text: pd.DataFrame) -> None:
-    has_tests = len(places(cells.header, vocabulary.STATISTIC)) > 1
+    has_tests = places(cells.header, vocabulary.STATISTIC) and len(places(cells.header, vocabulary.ABOUT_GENES)) > 1
     for column in set(cells.textual).intersection(text) if len(text) >= 10 else ():
         entries, is_heading = text[column], vocabulary.GENE_HEADING.fullmatch(cells.header[column])
         if (has_tests or is_heading or fits(entries, vocabulary.GENE).any()) and entries.nunique() > len(text) / 2:

@@ -39,6 +39,7 @@ GENE_HEADING = _any(
     "(ensembl|entrez|hugo|hgnc) (id|symbol)?|id_ref|tracking_id|target_id",
 )
 NAMING = _any(GENE_HEADING.pattern, "description|id")
+CORNERS = UNNAMED, ID, GENE_HEADING  # the headings of a column that names the rows
 GENE = _any(r"ENS[A-Z]*[GT]\d{11}.*|\d+(_[a-z])?_at|ILMN_\d+|cg\d{8}|[NX][MR]_\d{6,}.*|ACTB|GAPDH", UNASSIGNED.pattern)
 STATISTIC = _any(
     r"(.*~)?((log\d* )?fold change|log\d* fc|adj p val|p adj(ust(ed)?)?|[pq] val(ue)?|fdr)(~.*)?",
