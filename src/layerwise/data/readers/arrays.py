@@ -78,8 +78,7 @@ def _read_array(path: Path, selection: Selection, array: Any, others: dict[str, 
 def read_matrix(path: Path, selection: Selection, matrix: Any, namings: dict, annotations: pd.DataFrame) -> Grid:
     """`matrix` is sparse, or anything that gives an array when its rows are sliced."""
     names = selection.name(path, namings)
-    asked = (name for _, name in selection.settings.roles if Lookup(list(annotations)).get(name) is None)
-    roles = [column for column in map(Lookup(names).get, asked) if column is not None]
+    roles = Lookup(names).find(name for name in selection.settings.roles if not Lookup([*annotations]).find([name]))
     chosen = selection.choose(path, names, roles)
     for column in roles:
         entries = matrix[:, [column]]

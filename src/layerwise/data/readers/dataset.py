@@ -64,7 +64,7 @@ def _read(path: Path, selection: Selection, labelled: bool = True) -> Table:
             raise InputError(f"{path} has no columns left for features. Name them with data.columns.")
     else:
         _check_features(grid, features := selection.features, all_needed=labelled)
-    grid = with_all(grid, features, notes)
+    grid = with_all(grid, features, [] if selection.features is None else notes)
     table = Table(
         values=grid.values,
         features=features,

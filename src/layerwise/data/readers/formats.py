@@ -6,14 +6,15 @@ from layerwise.common.errors import InputError
 from layerwise.data.readers import arrays, single_cell, vocabulary
 from layerwise.data.readers.categories import columns_behind
 from layerwise.data.readers.cells import Cells
-from layerwise.data.readers.geo import is_geo, read_geo
 from layerwise.data.readers.grid import Grid
 from layerwise.data.readers.names import Lookup, listing, positional
 from layerwise.data.readers.notation import NUMBER, fits
 from layerwise.data.readers.paths import format_of, reading
+from layerwise.data.readers.repositories import is_geo, read_gct, read_geo
+from layerwise.data.readers.sample_columns import SampleColumns
 from layerwise.data.readers.selection import Selection
 from layerwise.data.readers.tables import open_table
-from layerwise.data.readers.transposed import possible_samples, read_gct, read_transposed
+from layerwise.data.readers.transposed import read_transposed
 from layerwise.data.readers.upright import read_upright
 
 _READERS = {
@@ -56,7 +57,7 @@ def _lists_samples_in_header(cells: Cells, selection: Selection) -> bool:
         return len(sheet.match(ids)[1]) / min(len(ids), len(sheet.table))
 
     in_rows = max(share(cells.first_cells(column)) for column in (cells.leading, *cells.textual[:3]))
-    samples = [cells.header[column] for column in possible_samples(cells, selection)]
+    samples = [cells.header[column] for column in SampleColumns(cells, selection).possible]
     in_header = share(samples) if len(samples) > 1 else 0
     if in_header >= 0.5 and in_rows >= in_header:
         raise InputError(
@@ -71,9 +72,9 @@ def _check_header(cells: Cells, selection: Selection, transposed: bool) -> None:
     if not cells.header_in_doubt:
         return
     corner, sheet = cells.header[cells.leading], selection.sheet
-    named = [name for _, name in selection.settings.roles if Lookup(cells.header).get(name) is not None]
+    named = [cells.header[column] for column in Lookup(cells.header).find(selection.settings.roles)]
     if not (
-        ((transposed or sheet) and any(pattern.fullmatch(corner) for pattern in vocabulary.CORNERS))
+        ((transposed or sheet) and vocabulary.CORNER.fullmatch(corner))
         or not fits(named, NUMBER).all()
         or (sheet and sheet.match(cells.header[1:] if transposed else cells.first_cells(cells.leading))[1])
     ):
@@ -88,19 +89,15 @@ def _open_like_training(path: Path, selection: Selection, features: list[str]) -
     """A second file may be laid out otherwise than the first. Returns whether its features are in rows."""
     settings, wanted = selection.settings, features + columns_behind(features)
 
-    def shows_features(cells: Cells) -> bool:
-        return any(place is not None for place in map(Lookup(cells.header).get, wanted))
-
     def opened(header_row: int | None) -> Cells:
         return open_table(path, settings.model_copy(update={"header_row": header_row}))
 
-    if shows_features(cells := opened(None)):
+    if Lookup((cells := opened(None)).header).find(wanted):
         return cells, False
     if settings.header_row == 0 or features == positional(len(features)):
         in_rows = bool(settings.transpose and settings.header_row == 0)
         return opened(0) if cells.header_in_doubt else cells, in_rows
-    if settings.header_row and shows_features(stated := opened(settings.header_row)):
+    if settings.header_row and Lookup((stated := opened(settings.header_row)).header).find(wanted):
         return stated, False
-    known = Lookup(features)
     names = cells.text(sorted({cells.leading, *cells.textual})).to_numpy().ravel()
-    return cells, any(known.get(name) is not None for name in names)
+    return cells, bool(Lookup(features).find(names))

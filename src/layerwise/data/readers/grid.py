@@ -12,10 +12,7 @@ import psutil
 from scipy import sparse
 
 from layerwise.data.memory import require_memory
-from layerwise.data.readers.paths import reading as reading
 from layerwise.data.table import Matrix, compact
-
-BLOCK_CELLS = 2**18
 
 
 @dataclass(frozen=True, kw_only=True)

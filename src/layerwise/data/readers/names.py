@@ -72,6 +72,9 @@ class Lookup:
         fitting = fnmatch.filter(self._loose, loosely(pattern))
         return sorted(position for name in fitting for position in self._loose[name])
 
+    def find(self, names: Iterable[str | None]) -> set[int]:
+        return {position for position in map(self.get, names) if position is not None}
+
     def matching_any(self, patterns: Iterable[str]) -> set[int]:
         return {position for pattern in patterns for position in self.matching(pattern)}
 

@@ -1,7 +1,6 @@
 """Which files a path stands for, of which format, and whether they can be read at all."""
 
 import errno
-import glob
 import io
 import math
 import re
@@ -165,28 +164,3 @@ def _numbers_in(path: Path, settings: FileSettings) -> int:
                 raise UnicodeError
             return math.ceil(scale * (start.count(b"\n") + max(map(start.count, b"\t,;| "))))
     return path.stat().st_size // 4
-
-
-RECORDINGS = (".edf", ".bdf", ".gdf", ".vhdr", ".set", ".cnt", ".fif", ".fif.gz")
-# BrainVision and EEGLAB keep samples and markers beside the file that is named.
-_COMPANIONS = {".vhdr": (".eeg", ".vmrk"), ".set": (".fdt",)}
-
-
-def recordings(places: list[Path]) -> list[Path]:
-    """The recordings that files, folders and patterns name, each once."""
-    found: dict[Path, Path] = {}
-    for place in places:
-        if place.is_file():
-            matches = [place]
-        else:
-            listed = place.iterdir() if place.is_dir() else map(Path, glob.glob(str(place), recursive=True))  # noqa: PTH207
-            matches = sorted(path for path in listed if path.name.lower().endswith(RECORDINGS))
-        if not matches:
-            raise InputError(f"There is no recording ({', '.join(RECORDINGS)}) at {place.absolute()}. Check the path.")
-        found |= {path.resolve(): path for path in matches}
-    return list(found.values())
-
-
-def with_companions(recording: Path) -> list[Path]:
-    companions = map(recording.with_suffix, _COMPANIONS.get(recording.suffix.lower(), ()))
-    return [recording, *filter(Path.is_file, companions)]

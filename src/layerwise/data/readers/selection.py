@@ -123,6 +123,10 @@ class Selection:
                 return dict(zip(measured, features, strict=True))
             if len(found) < len(features) or self.settings.missing != "drop_columns":
                 raise InputError(f"{path} has {counted(len(measured), 'feature')}; the model takes {len(features):,}.")
+        if nameless and any("=" not in name for name in set(features).difference(found.values())):
+            raise InputError(
+                f"{path} has {counted(len(names), 'column')} without names; the model takes {len(features):,}."
+            )
         return found
 
 

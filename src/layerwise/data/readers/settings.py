@@ -56,7 +56,8 @@ class FileSettings(Source):
         return self
 
     @property
-    def roles(self) -> list[tuple[str, str]]:
-        """Each option that names a column which describes the samples, with that name."""
-        named = [(option, getattr(self, option)) for option in ("label", "outcome", "group", "id")]
-        return [role for role in named if role[1] is not None] + [("where", name) for name in self.where or {}]
+    def roles(self) -> list[str]:
+        """The columns that the options name as describing the samples."""
+        return [
+            name for name in (self.label, self.outcome, self.group, self.id, *(self.where or {})) if name is not None
+        ]

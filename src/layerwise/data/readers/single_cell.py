@@ -59,7 +59,7 @@ def read_10x(path: Path, selection: Selection) -> Grid:
         places = {
             "name": ("features/name", "gene_names"),
             "id": ("features/id", "genes"),
-            "type": ("features/feature_type",),
+            "feature_type": ("features/feature_type",),
         }
         genes = {name: group[key][()] for name, keys in places.items() for key in keys if key in group}
         return _read_cells(path, selection, matrix, genes, group["barcodes"][()], {})
@@ -81,7 +81,7 @@ def read_mtx(path: Path, selection: Selection) -> Grid:
             f"The rows of {path.name} are taken as samples. If they are genes, set data.transpose=true."
         )
     columns = lists.get("features", {})
-    genes = {name: columns[place] for name, place in (("name", 1), ("id", 0), ("type", 2)) if place in columns}
+    genes = {name: columns[place] for name, place in (("name", 1), ("id", 0), ("feature_type", 2)) if place in columns}
     return _read_cells(path, selection, matrix, genes, lists["barcodes"][0] if "barcodes" in lists else None, {})
 
 
@@ -92,7 +92,7 @@ def _layer(path: Path, selection: Selection, layers: list[str]) -> str:
 
 def _read_cells(path: Path, selection: Selection, matrix: Any, genes: dict, barcodes: Any, cells: dict) -> Grid:
     namings: dict[str, Any] = {name: to_text(np.asarray(column)) for name, column in genes.items()}
-    kinds = namings.pop("type", namings.pop("feature_types", np.array([])))
+    kinds = namings.pop("feature_type", np.array([]))
     if (is_gene := kinds == "Gene Expression").any() and not is_gene.all() and sparse.issparse(matrix):
         others = f"{counted((~is_gene).sum(), 'feature')} of the types {listing(np.unique(kinds[~is_gene]))}"
         selection.notes.append(f"Only gene expression is read, and not {others}.")

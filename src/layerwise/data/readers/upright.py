@@ -14,12 +14,14 @@ from layerwise.data.readers.identifiers import are_codes, find_ids
 from layerwise.data.readers.names import Lookup, listing, repeated
 from layerwise.data.readers.notation import FRACTION, fits, places
 from layerwise.data.readers.selection import Selection
+from layerwise.data.readers.summaries import find_remarks, find_summaries
+
+Columns = tuple[np.ndarray, pd.DataFrame]  # of numbers, and of text
 
 
 def read_upright(cells: Cells, selection: Selection) -> Grid:
     header, leading, notes = cells.header, cells.leading, selection.notes
-    named = [name for _, name in selection.settings.roles] + columns_behind(selection.features or [])
-    roles = {column for column in map(Lookup(header).get, named) if column is not None}
+    roles = Lookup(header).find(selection.settings.roles + columns_behind(selection.features or []))
     headed = [column for column in places(header, vocabulary.ID) if not fits(cells.first_cells(column), FRACTION).any()]
     headed += places(header, vocabulary.UNNAMED)
     labels = places(header, vocabulary.LABEL)
@@ -39,17 +41,7 @@ def read_upright(cells: Cells, selection: Selection) -> Grid:
     unsure = [leading] * (leading not in {*settled, *suspects} and not fits(cells.first_cells(leading), FRACTION).any())
     unmeasured = {*suspects, *worded}
     numbers = [column for column in chosen if column not in unmeasured]
-    described = sorted({*roles, *suspects, *worded, *unsure})
-    values, text = _read(cells, numbers, described)
-    others = {"a total or summary of the others": _summaries(text, values)}
-    if selection.features is None:
-        others["holding no values"] = _remarks(text, values)
-    if (skipped := np.any([*others.values()], axis=0)).any() and not skipped.all():
-        for kind, rows in others.items():
-            notes += [f"Left out as {kind}: row {', '.join(map(str, text.index[rows][:20]))}."] * int(rows.any())
-        values, text = _read(cells, numbers, described, text.index[skipped])  # a total can hide a need for float64
-    for row, words in cells.subheaders.items():
-        notes.append(f"Row {row} has no numbers, and is skipped: {listing(filter(None, words), 3)}.")
+    values, text = _read_samples(cells, numbers, sorted({*roles, *unmeasured, *unsure}), selection)
     for column in set(labels).intersection(numbers) - asked:
         notes.append(f"Column {header[column]!r} is a feature. If it holds classes, set data.label or data.drop.")
     if selection.features is None and selection.settings.transpose is None and not (selection.sheet or roles):
@@ -68,9 +60,23 @@ def read_upright(cells: Cells, selection: Selection) -> Grid:
     return find_ids(grid, {header[column]: text[column] for column in suspects}, selection)
 
 
-def _read(
-    cells: Cells, numbers: list[int], text: list[int], skipped: Sequence[int] = ()
-) -> tuple[np.ndarray, pd.DataFrame]:
+def _read_samples(cells: Cells, numbers: list[int], words: list[int], selection: Selection) -> Columns:
+    for row, entries in cells.subheaders.items():
+        selection.notes.append(f"Row {row} has no numbers, and is skipped: {listing(filter(None, entries), 3)}.")
+    values, text = _read(cells, numbers, words)
+    remarks = find_remarks(text, values) & (selection.features is None)
+    skipped = []
+    for kind, found in ("a total or summary", find_summaries(text, values)), ("holding no values", remarks):
+        if found.any() and not found.all():
+            skipped += (rows := text.index[found].tolist())
+            selection.notes.append(
+                f"Left out as {kind}: row {', '.join(map(str, rows[:20]))}{', ...' * (len(rows) > 20)}."
+            )
+    # Read again, since a total can hide a column's need for float64.
+    return _read(cells, numbers, words, skipped) if skipped else (values, text)
+
+
+def _read(cells: Cells, numbers: list[int], text: list[int], skipped: Sequence[int] = ()) -> Columns:
     """Both in one pass through the file."""
     parts = {}
 
@@ -82,35 +88,6 @@ def _read(
                 yield cells.numbers(block, numbers)
 
     return gather(cells.path, blocks), pd.concat(parts.values())
-
-
-def _summaries(text: pd.DataFrame, values: np.ndarray) -> np.ndarray:
-    """A word such as Mean marks a summary only where it occurs once, for it may also be a class or a name."""
-    found, spreads = np.zeros((2, len(text)), bool)
-    for _, column in text.items():
-        for marks, pattern in (found, vocabulary.SUMMARY), (spreads, vocabulary.SPREAD):
-            fitting = fits(column, pattern)
-            marks[fitting] |= ~column[fitting].duplicated(keep=False).to_numpy()
-    found[-1] |= is_total(values)
-    found[-10:] |= spreads[-10:] & found[-10:].any()
-    return found
-
-
-def _remarks(text: pd.DataFrame, values: np.ndarray) -> np.ndarray:
-    """Rows without a number and with one cell of text at most, such as footnotes."""
-    found = np.isnan(values[:, :1]).any(axis=1)
-    found[found] = np.isnan(values[found]).all(axis=1) & ((text[found] != "").sum(axis=1) <= 1)
-    return found
-
-
-def is_total(values: np.ndarray) -> bool:
-    """Whether the last row is the sum of the others, whatever it is called."""
-    others, last = values[:-1], values[-1:]
-    if len(others) < 4 or np.count_nonzero(last) < 2:
-        return False
-    columns = np.flatnonzero(last)[:20]
-    are_sums = (np.isclose(np.nansum(others[:, column], dtype=float), last[0, column], 1e-3) for column in columns)
-    return all(are_sums) and np.count_nonzero(others[:, columns], axis=0).max() > 2
 
 
 def _refuse_genes(cells: Cells, text: pd.DataFrame) -> None:

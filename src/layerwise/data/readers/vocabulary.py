@@ -39,7 +39,7 @@ GENE_HEADING = _any(
     "(ensembl|entrez|hugo|hgnc) (id|symbol)?|id_ref|tracking_id|target_id",
 )
 NAMING = _any(GENE_HEADING.pattern, "description|id")
-CORNERS = UNNAMED, ID, GENE_HEADING  # the headings of a column that names the rows
+CORNER = _any(UNNAMED.pattern, ID.pattern, GENE_HEADING.pattern)  # heads a column that names the rows
 GENE = _any(r"ENS[A-Z]*[GT]\d{11}.*|\d+(_[a-z])?_at|ILMN_\d+|cg\d{8}|[NX][MR]_\d{6,}.*|ACTB|GAPDH", UNASSIGNED.pattern)
 STATISTIC = _any(
     r"(.*~)?((log\d* )?fold change|log\d* fc|adj p val|p adj(ust(ed)?)?|[pq] val(ue)?|fdr)(~.*)?",
@@ -47,7 +47,7 @@ STATISTIC = _any(
 )
 LETTER_STATISTIC = _any("t|B|F|LR|z")  # of limma and edgeR; but samples have such names too
 ABOUT_GENES = _any(
-    *(pattern.pattern for pattern in (NAMING, STATISTIC, TOTAL)),
+    *(pattern.pattern for pattern in (NAMING, STATISTIC, TOTAL, DECOY_FLAG)),
     r"((gene|transcript|exon|sequence) )?(length|start|end|stop|width|strand)( (position|bp|kb))? ",
     r"chr(om(osome)?)?( name)?|(percent(age)? )?(gene )?gc( content)?|score|mol weight.*|m z|rt",
     "mean|average|median|sd|variance",

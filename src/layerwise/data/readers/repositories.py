@@ -1,4 +1,4 @@
-"""GEO series matrices: lines that describe the samples, then a table with genes in rows."""
+"""GCT files and GEO series matrices: lines that describe a table, and then the table, with genes in rows."""
 
 import csv
 from dataclasses import replace
@@ -10,6 +10,18 @@ from layerwise.data.readers.grid import Grid
 from layerwise.data.readers.paths import open_text
 from layerwise.data.readers.selection import Selection
 from layerwise.data.readers.transposed import read_transposed
+
+
+def read_gct(path: Path, selection: Selection) -> Grid:
+    """The second line counts the genes and the samples and, in version 1.3, the descriptions of each."""
+    with open_text(path, selection.settings.encoding) as text:
+        _, (genes, _, *descriptions) = text.readline(), map(int, text.readline().split())
+    of_genes, of_samples = descriptions or (1, 0)
+    cells = open_delimited(path, selection.settings.model_copy(update={"header_row": 3}), "\t", of_samples)
+    grid = read_transposed(cells, selection, first_sample=1 + of_genes)
+    if len(grid.names) + len(selection.settings.skip_rows) < genes:
+        raise InputError(f"{path} announces {genes:,} genes but has {len(grid.names):,}. It may be cut short.")
+    return grid
 
 
 def is_geo(path: Path, encoding: str | None) -> bool:
