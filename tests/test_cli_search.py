@@ -18,6 +18,13 @@ optuna = pytest.importorskip("optuna")
 SEARCH = ["train", *TINY, "hydra/sweeper=optuna"]
 RATE = "protocol.finetune.optimizer.lr"
 RATES = f"{RATE}=tag(log,interval(1e-5,1))"
+SPY = """
+import lightning, os
+
+def callback():
+    open(f"{os.getpid()}.pid", "w").close()
+    return lightning.Callback()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -55,12 +62,14 @@ def best(out="outputs/file"):
 
 def test_a_search_trains_on_one_worker_and_names_settings_that_give_its_best_run(capsys):
     budget = ["hydra.sweeper.n_trials=2", "hydra.sweeper.n_jobs=1", "hydra.launcher.cpu_workers=1"]
-    status, out, errors = finish(start(*SEARCH, RATES, *budget))
-    assert (status, errors) == (0, "")
+    Path("spy.py").write_text(SPY)
+    spied = [*TINY, "callbacks.spy._target_=spy.callback"]
+    status, out, errors = finish(start("train", *spied, "hydra/sweeper=optuna", RATES, *budget))
+    assert (status, errors, len(list(Path().glob("*.pid")))) == (0, "", 1)
     found = results("outputs/file").values()
     assert [result.rows["validation"] for result in found] == [12, 12]
     assert best()["best_value"] == min(result.metrics["validation/sse"] for result in found)
-    assert main(["train", *TINY, *shlex.split(re.findall(r"The best of 2 trials.*\n(.*)", out)[0])]) == 0
+    assert main(["train", *spied, *shlex.split(re.findall(r"The best of 2 trials.*\n(.*)", out)[0])]) == 0
     assert f"Already finished: {best()['run']}" in capsys.readouterr().out
 
 
