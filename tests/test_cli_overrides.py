@@ -198,6 +198,7 @@ def test_lightnings_and_the_users_parts_are_named_without_a_plus():
         "a.E",
     ]
     assert config["logger._target_"].endswith("CSVLogger")
+    assert asked("logger._target_=a.F", "logger.name=x")[0]["logger"] == {"_target_": "a.F", "name": "x"}
 
 
 def test_a_data_target_needs_no_choice_of_file():

@@ -18,8 +18,7 @@ import os, pathlib, sys, time
 from layerwise.pretrain.freeze import freeze
 
 
-def troubled(problem, depth):
-    seed = problem.settings.seed
+def troubled(problem, depth, seed):
     if depth == 1:
         with open("attempts", "a") as attempts:
             print(seed, os.getpid(), file=attempts)
@@ -28,7 +27,7 @@ def troubled(problem, depth):
             exec(trouble.read_text())
     yield from freeze(problem, depth)
 """
-SWEEP = ["train", "-m", *TINY, "pretrain=freeze", "pretrain._target_=method.troubled"]
+SWEEP = ["train", "-m", *TINY, "pretrain=freeze", "pretrain._target_=method.troubled", "pretrain.seed=${seed}"]
 ONE_WORKER = "hydra.launcher.cpu_workers=1"
 
 

@@ -142,7 +142,8 @@ class Composer:
         settings, hydra = self._files(self._choices(_fixed(axes)))
         values = [override for override in _fixed(axes) if not self._chooses_file(override)]
         # The settings serve interpolations only. Their keys may depend on a swept file, so each run checks them.
-        config = with_values(settings, [o for o in values if not (o.is_hydra_override() or o.is_delete())], [""])
+        own = [o for o in values if not (o.is_hydra_override() or o.is_delete())]
+        config = with_values(settings, own, open_nodes=[override.key_or_group for override in own])
         config.hydra = with_values(hydra, [o for o in values if o.is_hydra_override()], ["hydra.sweeper"]).hydra
         return config
 

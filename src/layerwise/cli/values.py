@@ -14,7 +14,7 @@ from layerwise.common.errors import InputError
 from layerwise.common.paths import CONF
 from layerwise.config.run import RunConfig
 
-OPEN_NODES = ("trainer", "callbacks", "metrics")  # whose keys the user names
+OPEN_NODES = ("trainer", "callbacks", "logger", "metrics")  # whose keys the user names
 KNOWN_TO_HYDRA = ("runtime.cwd", "runtime.choices", "runtime.version", "job.name")
 
 
@@ -69,8 +69,10 @@ def helper_keys(config: DictConfig, hydra: DictConfig, overrides: Sequence[Overr
 def _check_key(key: str, composed: DictConfig, open_nodes: list[str]) -> None:
     node: Any = composed
     prefix = ""
+    if any(f"{key}.".startswith(f"{name}.") for name in open_nodes):
+        return
     for part in key.split("."):
-        if not isinstance(node, DictConfig) or not node or prefix.removesuffix(".") in open_nodes:
+        if not isinstance(node, DictConfig) or not node:
             return
         if part not in node.keys():  # noqa: SIM118 (`in` denies a key whose value is ???)
             if choices := _choices_with(prefix.removesuffix("."), part):
