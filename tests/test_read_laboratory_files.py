@@ -92,6 +92,10 @@ def test_the_sheet_says_which_columns_are_samples():
     assert "'blank', 'pool'" in dataset.notes[0]
 
 
+def test_samples_are_kept_by_their_ids():
+    assert load(COUNTS, transpose=True, where={"id": ["ko-2", "wt-1"]}).train.ids.tolist() == ["wt-1", "ko-2"]
+
+
 def test_ids_that_do_not_match_are_shown_in_both_spellings():
     with pytest.raises(InputError, match=r"'ko-3'.*'wt1'"):
         load(COUNTS.rename(columns=lambda name: name.replace("-", "")), samples="sheet.csv", label="strain")

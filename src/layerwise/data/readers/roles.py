@@ -39,7 +39,8 @@ class Roles:
         if self.sheet and self.settings.unlabelled != "":
             kept &= ~self.leave_out(self.described.isna().all(axis=1).to_numpy(), f"{self.sheet.path.name} lacks them")
         for name, values in (self.settings.where or {}).items():
-            entries = to_text(self.columns[self._find("where", name)])
+            is_id = name == "id" and not Lookup([*self.columns]).find([name])
+            entries = self.ids.astype(object) if is_id else to_text(self.columns[self._find("where", name)])
             known = Lookup(sorted(set(entries)))
             places = [known.require(value, f"data.where: no row has {value!r} as its {name!r}.") for value in values]
             alike = {loosely(known.names[place]) for place in places if len(known.names[place]) > 2}

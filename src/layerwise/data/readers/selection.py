@@ -34,7 +34,8 @@ class Selection:
             self.notes.append(
                 f"The features are named by {column!r}. data.feature_id chooses among {listing(columns)}."
             )
-        names = [name or other for name, other in zip(namings[column], namings[columns[0]], strict=True)]
+        choices = zip(namings[column], *(namings[other] for other in columns), strict=True)
+        names = [next(filter(None, choice), "Unnamed") for choice in choices]
         return numbered(names, self.notes)
 
     def choose(

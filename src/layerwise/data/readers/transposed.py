@@ -1,6 +1,5 @@
 """Tables with a feature in each row: telling genes from decoys, summaries and rows that describe the samples."""
 
-
 import numpy as np
 import pandas as pd
 

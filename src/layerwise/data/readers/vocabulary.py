@@ -35,7 +35,7 @@ DECOY_FLAG = _any("reverse|decoy|(potential )?contaminant|only identified by sit
 QUANTITIES = _any("LFQ intensity~.+|.+~MaxLFQ Intensity"), _any("Reporter intensity corrected~.+"), _any("Intensity~.+")
 
 GENE_HEADING = _any(
-    "(# )?((ensembl|entrez|hgnc|hugo|external) )?(gene|transcript|probe( set)?|protein|mirna) (ids?|names?|symbols?)?",
+    "(# )?((ensembl|entrez|hgnc|hugo|external) )?(gene|transcript|probe( set)?|protein|mirna|otu|asv) (ids?|names?|symbols?)?",
     "(ensembl|entrez|hugo|hgnc) (id|symbol)?|id_ref|tracking_id|target_id",
 )
 NAMING = _any(GENE_HEADING.pattern, "description|id")
@@ -50,5 +50,5 @@ ABOUT_GENES = _any(
     *(pattern.pattern for pattern in (NAMING, STATISTIC, TOTAL, DECOY_FLAG)),
     r"((gene|transcript|exon|sequence) )?(length|start|end|stop|width|strand)( (position|bp|kb))? ",
     r"chr(om(osome)?)?( name)?|(percent(age)? )?(gene )?gc( content)?|score|mol weight.*|m z|rt",
-    "mean|average|median|sd|variance",
+    r"(.*~)?(mean|average|avg|median|sd|variance|ids?|fc|ratio)|(mean|average|avg|median)~.*|avg expr|p|pr~+[ftz]~*",
 )
