@@ -1,11 +1,11 @@
 """Labels, of any text or numbers, as class numbers and back."""
 
 import re
+import unicodedata
 
 import numpy as np
 
 from layerwise.common.errors import InputError
-from layerwise.data.readers.names import listing, loosely
 
 MOST_CLASSES = 1000
 
@@ -26,20 +26,21 @@ def spelled_alike(labels: np.ndarray, notes: list[str], symbols: bool = True) ->
         if isinstance(label, str):
             classes.setdefault(_plain(label).casefold(), []).append(label)
     for name, spellings in classes.items():
+        listed = ", ".join(map(repr, spellings))
         if symbols and len(name) <= 2 and len(set(map(_plain, spellings))) > 1:
             raise InputError(
-                f"The labels {listing(spellings)} differ only in letter case. "
+                f"The labels {listed} differ only in letter case. "
                 "Spell them alike if they are one class, or else give them names that differ in more."
             )
         if len(spellings) > 1:
-            notes.append(f"{listing(spellings)} are taken to be one, {spellings[0]!r}.")
+            notes.append(f"{listed} are taken to be one, {spellings[0]!r}.")
             labels = np.where(np.isin(labels, spellings), spellings[0], labels).astype(labels.dtype)
     return labels
 
 
 def _plain(label: str) -> str:
-    """Also without the stop of "ctrl." or the decimals of "1.0"."""
-    return re.sub(r"(?<=\w)\.0*$", "", loosely(label, case=str))
+    """Without padding, the stop of "ctrl." or the decimals of "1.0"."""
+    return re.sub(r"(?<=\w)\.0*$", "", " ".join(unicodedata.normalize("NFKC", label).split()))
 
 
 def classes_of(labels: np.ndarray | None) -> np.ndarray:

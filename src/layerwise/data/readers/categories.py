@@ -30,7 +30,9 @@ def find_categories(grid: Grid, labels: np.ndarray | None, selection: Selection)
     for name in grid.categories:
         entries = pd.Series(to_text(grid.annotations[name]))
         entries = entries[~entries.str.lower().isin(_UNKNOWN)]
-        if entries.str.len().max() > 2:  # in genotypes such as Aa, case matters
+        if (
+            entries.nunique() <= MOST_ASKED_FOR and entries.str.len().max() > 2
+        ):  # in genotypes, such as Aa, case matters
             entries[:] = spelled_alike(entries.to_numpy(), selection.notes, symbols=False)
         values = sorted(set(entries))
         if selection.insists(name) and len(values) > MOST_ASKED_FOR:

@@ -4,14 +4,14 @@ import difflib
 import fnmatch
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from layerwise.common.errors import InputError
 
 
-def loosely(name: str, case: Callable[[str], str] = str.casefold) -> str:
-    return " ".join(case(unicodedata.normalize("NFKC", name)).split())
+def loosely(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def listing(names: Iterable[str], limit: int = 8) -> str:

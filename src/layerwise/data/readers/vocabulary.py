@@ -45,10 +45,11 @@ STATISTIC = _any(
     r"(.*~)?((log\d* )?fold change|log\d* fc|adj p val|p adj(ust(ed)?)?|[pq] val(ue)?|fdr)(~.*)?",
     "base mean|lfc se|stat|log cpm|ave expr|eff(ective)? length|tpm|fpkm|num reads|est counts",
 )
-LETTER_STATISTIC = _any("t|B|F|LR|z")  # of limma and edgeR; but samples have such names too
+LETTER_STATISTIC = _any("t|B|F|LR|z|p")  # of limma and edgeR; but samples have such names too
 ABOUT_GENES = _any(
     *(pattern.pattern for pattern in (NAMING, STATISTIC, TOTAL, DECOY_FLAG)),
     r"((gene|transcript|exon|sequence) )?(length|start|end|stop|width|strand)( (position|bp|kb))? ",
     r"chr(om(osome)?)?( name)?|(percent(age)? )?(gene )?gc( content)?|score|mol weight.*|m z|rt",
-    r"(.*~)?(mean|average|avg|median|sd|variance|ids?|fc|ratio)|(mean|average|avg|median)~.*|avg expr|p|pr~+[ftz]~*",
+    r"(.*~)?(mean|average|avg|median|sd|variance|ids?|fc|ratio)|(mean|average|avg|median)~.*",
+    r"avg expr|pr~+[ftz]~*",
 )
