@@ -28,7 +28,7 @@ class Input(Target):
     def default_recipe(self, profile: Profile, network: dict[str, Any]) -> dict[str, Any]:
         rows, batch_size = len(profile.rows), batch_size_for(len(profile.rows), 100)
         weights = profile.rows.width * max(network["hidden"], default=1)
-        cheapness = min(3, max(1, (784_000 / weights) ** 0.5))
+        cheapness = 1 if network["pair"] else min(3, max(1, (784_000 / weights) ** 0.5))
         epochs = max(cheapness * 28 * (3000 / max(rows, 3000)) ** 0.36, 400 * batch_size / rows)
         # The more often each row is seen, the more of the batch is made up of new ones.
         share = min(1, max(0, (epochs - 8) / 20)) * min(1, (10_000 / rows) ** 0.5) * (not self.settings.distort)
