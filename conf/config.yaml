@@ -23,7 +23,9 @@ neighborhood:
   k: 15              # a row's target is the centroid of the k nearest rows of its class,
   radius: null       # or of those within this distance, in the data's units
 classify: false      # add a softmax layer and fine-tune it
+class_weight: null   # balanced, or {CLASS: WEIGHT}, as in scikit-learn
 normalize: null      # none, log for log2(1 + x), or counts for equal depth and then the logarithm
+select: null         # keep a panel of this many features, chosen inside each fit
 init_from: null      # a run or a model file, whose weights take the place of pre-training
 effort: 1.0          # multiplies every stage's budget
 budget: recipes      # or equal: scale all stages so that together they cost what they would without pre-training
@@ -48,7 +50,9 @@ protocol:
   informed_start: false   # output biases, RBM biases and the softmax layer start from the data's means
   scaling: minimal        # minimal, shared, standard or learned
   shortcut: false         # PCA runs beside the layers, which learn what it misses
-  anchors: false          # a centroid-encoder's code layer gets one learned point a class
+  anchors: false          # a centroid-encoder classifies first, and lays its codes out as held-out rows warrant
+  calibrate: null         # calibrate a classifier on held-out rows, beside a linear discriminant; null follows anchors
+  pseudo_labels: false    # give unlabelled rows the labels that a classifier and their neighbours suggest
   label_smoothing: 0.0
   finetune: &recipe       # each kind of stage has such a recipe
     optimizer: {}         # _target_ and its arguments: any torch optimizer

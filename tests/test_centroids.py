@@ -9,7 +9,6 @@ from training_samples import table_of, trained
 from layerwise import CentroidClassifier, CentroidEncoder
 from layerwise.config.settings import Neighborhood
 from layerwise.data.table import Table
-from layerwise.evaluation.ranking import feature_shares
 from layerwise.targets.neighborhood import local_centroids
 
 
@@ -104,15 +103,6 @@ def test_every_route_to_a_classifier_classifies(digits, options):
 
 def test_the_ranking_recovers_planted_features_among_thousands():
     training = trained(table_of(*planted(90, 3000)), target="centroid", network__hidden=None, effort=1)
-    shares = feature_shares(training)
+    shares = training.model.feature_importances()
     assert sorted(shares.topk(12).indices.tolist()) == list(range(12))
     assert shares.sum().item() == pytest.approx(1)
-
-
-@pytest.mark.parametrize("kind", [CentroidEncoder, CentroidClassifier])
-def test_a_class_is_drawn_as_a_disc_and_not_a_dot(kind):
-    values, labels = planted(240, 300)
-    codes = kind(2, random_state=0).fit(values[::2], labels[::2]).transform(values[1::2])
-    for label in range(3):
-        own = codes[labels[1::2] == label]
-        assert 0.07 < np.median(np.linalg.norm(own - np.median(own, axis=0), axis=1)) < 0.45

@@ -36,12 +36,12 @@ def test_the_papers_split_and_the_mean_images_known_error():
 
 def test_the_arm_is_where_its_angles_say():
     arms = draw_arms(50, 100, seed=1)
-    shoulder, elbow = np.radians(arms.factors["shoulder angle"]), np.radians(arms.factors["elbow angle"])
+    shoulder, elbow = np.radians(arms.factors["shoulder (degrees)"]), np.radians(arms.factors["elbow (degrees)"])
     near_tip = 20 * np.exp(1j * shoulder) + 18 * np.exp(1j * (shoulder + elbow))
     images = arms.values.reshape(50, 100, 100)
     assert images[np.arange(50), (50 - near_tip.imag).astype(int), (50 + near_tip.real).astype(int)].all()
     assert images.sum((1, 2)) == pytest.approx(200, abs=30)
-    assert np.abs(arms.factors["elbow angle"]).max() <= 105
+    assert np.abs(arms.factors["elbow (degrees)"]).max() <= 105
     assert np.array_equal(draw_arms(50, 100, seed=1).values, arms.values)
 
 

@@ -108,7 +108,7 @@ def test_apply_matches_columns_by_name_and_repeats_the_preprocessing(classifier,
     assert main(["apply", str(classifier[0]), str(tmp_path / "new.csv"), "-o", str(tmp_path / "out.csv")]) == 0
     out = pd.read_csv(tmp_path / "out.csv", dtype={"id": str}, keep_default_na=False).iloc[::-1]
     model, values = load(classifier[0]), frame.iloc[:, 1:-1]
-    assert out.columns.tolist() == ["id", "code_1", "code_2", "label", "probability"]
+    assert out.columns.tolist() == ["id", "code_1", "code_2", "label", "probability", "novelty", "unknown"]
     assert out["id"].tolist() == frame["sample"].tolist()
     np.testing.assert_allclose(out[["code_1", "code_2"]], model.transform(values), atol=1e-4)
     assert out["label"].tolist() == [label.replace("=", "'=") for label in model.predict(values)]

@@ -5,6 +5,8 @@ informed_start: true
 scaling: null
 shortcut: null
 anchors: null
+calibrate: true
+pseudo_labels: true
 label_smoothing: 0.05
 finetune: &recipe
   optimizer: {_target_: torch.optim.AdamW, lr: null, weight_decay: null, betas: null}

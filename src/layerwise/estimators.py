@@ -3,6 +3,7 @@
 import copy
 import numbers
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -11,13 +12,14 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, column_or_1d, validate_data
 from torch import Tensor, nn
 
 from layerwise.common.errors import InputError
 from layerwise.common.imports import uncollected
 from layerwise.config.parameters import KEYS, plain
 from layerwise.config.settings import Settings
+from layerwise.data.labels import spelled_alike
 from layerwise.data.splitting import set_aside
 from layerwise.data.table import Matrix, Table, compact
 from layerwise.nn.model import Decoder, Model
@@ -49,16 +51,14 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Rows of one of `groups` stay together wherever rows are held out."""
-        before = vars(self).copy()
-        try:
-            self._fit(X, y, groups)
-        except BaseException:  # a fit that fails leaves the estimator as it was
-            self.__dict__ = before
-            raise
-        return self
+        return self._fit_or_keep(X, y, groups, None)
 
     def transform(self, X: Any) -> np.ndarray:
         return self._map(Model.encode, X)
+
+    def novelty(self, X: Any) -> np.ndarray:
+        """For each row, the share of known held-out rows that are less strange. Above 0.99 it is unlike them."""
+        return self._map(Model.novelty, X)
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Decode: to rows like the training data for an autoencoder, and to centroids for a centroid-encoder."""
@@ -67,6 +67,17 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if codes.shape[1] != self._n_features_out:
             raise InputError(f"This model's codes have {self._n_features_out} columns, not {codes.shape[1]}.")
         return Rows(codes, self.model_.device).map(decoder).numpy()
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each feature's share in telling the classes apart; for an autoencoder, its share of the variance."""
+        return self.model_.feature_importances().cpu().numpy()
+
+    @property
+    def selected_features_(self) -> np.ndarray:
+        """The places of the panel's features, or of all."""
+        panel = self.model_.preprocessing.panel
+        return panel.cpu().numpy() if len(panel) else np.arange(self.model_.info.n_features)
 
     def encoder(self) -> nn.Module:
         """A copy of the model as a torch module, which gives what `transform` does."""
@@ -85,7 +96,17 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         self.model_.info.parameters = {name: plain(parameters[name]) for name in parameters if name not in NOT_STORED}
         save_model(self.model_, Path(path))
 
-    def _fit(self, X: Any, y: Any, groups: Any) -> None:
+    def _fit_or_keep(self, *arguments: Any) -> Self:
+        """A fit that fails leaves the estimator as it was."""
+        before = vars(self).copy()
+        try:
+            self._fit(*arguments)
+        except BaseException:
+            self.__dict__ = before
+            raise
+        return self
+
+    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> None:
         with uncollected():
             from layerwise.config.compose import compose
             from layerwise.training.fit import train
@@ -98,6 +119,9 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if settings.target.name != "neighborhood" and given.keys() & {KEYS["n_neighbors"], KEYS["radius"]}:
             raise InputError("n_neighbors and radius need target='neighborhood'.")
         table, validation = self._table(X, y, groups, settings), None
+        if sample_weight is not None:
+            weights = _check_sample_weight(sample_weight, X, np.float64, ensure_non_negative=True)
+            table = replace(table, weights=weights).take(np.flatnonzero(weights))
         if self.validation:
             table, validation = map(table.take, set_aside(table, self.validation, settings.seed))
         hooks = Hooks(
@@ -109,15 +133,18 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         training = train(settings, table, validation, hooks, source=source)
         self.model_, self.stages_ = training.model, training.records
         self.model_.info.features = table.features or None
+        if table.labels is not None:
+            self.classes_ = np.unique(table.labels[table.labelled])
 
     def _table(self, X: Any, y: Any, groups: Any, settings: Settings) -> Table:
         if settings.supervised:
+            if y is not None:
+                y = spelled_alike(column_or_1d(y, warn=True), [])
             X, y = validate_data(self, X, y, **AS_ROWS)
             if y.dtype.kind in "mM" or (y.dtype == object and len(set(map(type, y))) > 1):
-                raise InputError("Labels must be all text or all numbers, with none missing: convert dates to text.")
+                raise InputError("Labels must be all text or all numbers: convert dates to text.")
             if y.dtype.kind != "f" or len(np.unique(y)) > len(y) / 2:  # doses such as 0.5 may be classes
                 check_classification_targets(y)
-            self.classes_ = np.unique(y)
         else:
             X, y = validate_data(self, X, **AS_ROWS), None
         check_consistent_length(X, groups)
@@ -127,19 +154,21 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
                 f"image_shape={shape} is not a height and width, with channels for colour, "
                 f"that fit rows of {X.shape[1]} features."
             )
+        mark = getattr(self, "unlabelled", None)
         return Table(
             values=compact(_matrix(X)),
             features=list(getattr(self, "feature_names_in_", [])),
             ids=np.arange(X.shape[0]),
             labels=y,
+            unlabelled=None if mark is None else y == mark,
             groups=None if groups is None else np.asarray(groups),
             image_shape=shape and tuple(shape),
         )
 
-    def _map(self, function: Callable[[Model, Tensor], Tensor], X: Any) -> np.ndarray:
+    def _map(self, function: Callable[[Model, Tensor], Tensor], X: Any, *, fill: bool = True) -> np.ndarray:
         check_is_fitted(self)
         values = _matrix(validate_data(self, X, reset=False, **AS_ROWS))
-        return self.model_.map(lambda rows: function(self.model_, rows), values)
+        return self.model_.map(lambda rows: function(self.model_, rows), values, fill=fill)
 
     @property
     def _n_features_out(self) -> int:
@@ -198,11 +227,11 @@ class DeepAutoencoder(_Estimator):
         self._remember(locals())
 
     def transform(self, X: Any) -> np.ndarray:
-        return self._map(self._codes, X)
+        return self._map(self._codes, X, fill=False)
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """Minus each row's squared reconstruction error, summed over its features."""
-        return -self._map(lambda model, rows: model.row_errors(rows, self._codes(model, rows)), X)
+        """Minus each row's squared reconstruction error, summed over the features that it has."""
+        return -self._map(lambda model, rows: model.row_errors(rows, self._codes(model, rows)), X, fill=False)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus `sse`, so that a grid search prefers the lower error."""
@@ -226,6 +255,9 @@ class CentroidEncoder(_Estimator):
         target: str = "centroid",
         n_neighbors: int | None = None,
         radius: float | None = None,
+        select: int | None = None,
+        class_weight: str | dict[Any, float] | None = None,
+        unlabelled: Any = None,
         pretrain: str | None = None,
         protocol: str | None = None,
         normalize: str | None = None,
@@ -243,6 +275,9 @@ class CentroidEncoder(_Estimator):
         verbose: bool = False,
     ) -> None:
         self._remember(locals())
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
+        return self._fit_or_keep(X, y, groups, sample_weight)
 
 
 class CentroidClassifier(ClassifierMixin, CentroidEncoder):
@@ -273,11 +308,11 @@ def load(path: str | Path, trusted: Collection[str] = ()) -> DeepAutoencoder | C
     """
     model = load_model(Path(path), [trusted] if isinstance(trusted, str) else trusted)
     info = model.info
-    kind = CentroidClassifier if info.architecture.classes else CentroidEncoder if info.classes else DeepAutoencoder
+    kind = CentroidClassifier if info.classifies else CentroidEncoder if info.classes else DeepAutoencoder
     estimator = kind()
     stored = {name: tuple(value) if isinstance(value, list) else value for name, value in info.parameters.items()}
     estimator.set_params(**{name: stored[name] for name in estimator.get_params().keys() & stored.keys()})
-    estimator.model_, estimator.n_features_in_ = model, model.n_features
+    estimator.model_, estimator.n_features_in_ = model, info.n_features
     if info.features is not None:
         estimator.feature_names_in_ = np.array(info.features, dtype=object)
     if info.classes:

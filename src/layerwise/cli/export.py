@@ -25,7 +25,7 @@ class _Outputs(nn.Module):
         outputs = {"codes": self.model.encode(rows)}
         if self.decoder:
             outputs["decoded"] = self.decoder(outputs["codes"])
-        if self.model.info.architecture.classes:
+        if self.model.info.classifies:
             outputs["probabilities"] = self.model.probabilities(rows)
         return outputs
 
@@ -37,7 +37,9 @@ def export_onnx(run: Path, output: Path, *, overwrite: bool = False, trusted: Co
     check_output(output, [".onnx"], [run], lambda path: overwrite or _is_ours(path))
     model = load_model(run, trusted)
     module = _Outputs(model).eval()
-    example = torch.ones(2, model.n_features, dtype=torch.float64 if len(model.preprocessing.origin) else torch.float32)
+    example = torch.ones(
+        2, model.info.n_features, dtype=torch.float64 if len(model.preprocessing.origin) else torch.float32
+    )
     with warnings.catch_warnings(action="ignore"):
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the optional libraries that are missing
         program = torch.onnx.export(

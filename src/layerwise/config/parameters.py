@@ -13,6 +13,8 @@ KEYS = {
     "radius": "neighborhood.radius",
     "pretrain": "pretrain",
     "protocol": "protocol",
+    "class_weight": "class_weight",
+    "select": "select",
     "normalize": "normalize",
     "effort": "effort",
     "restarts": "restarts",
@@ -24,5 +26,5 @@ KEYS = {
 def plain(value: Any) -> Any:
     """As JSON can hold it: grid searches pass numpy's numbers, and a RandomState has no lasting form."""
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {plain(key): plain(item) for key, item in value.items()}
     return None if isinstance(value, np.random.RandomState) else np.asarray(value).tolist()

@@ -72,6 +72,8 @@ class Protocol(Schema):
     scaling: Scaling | None
     shortcut: bool | None
     anchors: bool | None
+    calibrate: bool | None
+    pseudo_labels: bool
     label_smoothing: Share
     pretrain: Recipe
     rbm: Recipe
@@ -100,6 +102,7 @@ class ResolvedProtocol(Protocol):
     scaling: Scaling
     shortcut: bool
     anchors: bool
+    calibrate: bool
     pretrain: ResolvedRecipe
     rbm: ResolvedRecipe
     gaussian_rbm: ResolvedRecipe

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, ValidationInfo, field_validator, model_validator
 
 from layerwise.common.schema import Schema
 from layerwise.config.component import Component
 from layerwise.config.settings import Settings
+from layerwise.data.source import Source
 from layerwise.data.sources import AnySource
 
 
@@ -50,6 +51,13 @@ class RunConfig(Settings):
     @property
     def _takes_log(self) -> bool:
         return getattr(self.data, "log", False)
+
+    @field_validator("data")
+    @classmethod
+    def _as_the_protocol_reads_it(cls, data: Source, known: ValidationInfo) -> Source:
+        protocol, target = known.data.get("protocol"), known.data.get("target")
+        supervised = known.data.get("classify") or (target and target.decodes_to != "rows")
+        return data.resolved(tuned=bool(supervised and protocol and protocol.name == "tuned"))
 
     @model_validator(mode="after")
     def _can_be_reported(self) -> Self:

@@ -61,7 +61,7 @@ def _device(name: str) -> str:
 
 
 def _target(value: Any) -> Any:
-    """An experiment's file may name its target by a word."""
+    """A shipped target may be named by its word."""
     return groups.choice("target", value) if isinstance(value, str) else value
 
 
@@ -72,7 +72,9 @@ class Settings(Schema):
     target: Annotated[TargetChoice, BeforeValidator(_target)]
     neighborhood: Neighborhood
     classify: bool
+    class_weight: Literal["balanced"] | dict[str, PositiveFloat] | None
     normalize: Literal["none", "log", "counts"] | None
+    select: PositiveInt | None
     init_from: Path | None
     effort: Annotated[float, Field(gt=0, le=10_000)]
     budget: Literal["recipes", "equal"]
@@ -130,6 +132,13 @@ class Settings(Schema):
             raise ValueError("protocol.shortcut=true needs target=input and protocol.output=linear.")
         if protocol.anchors and self.target.decodes_to != "centroids":
             raise ValueError(f"protocol.anchors=true needs a target that decodes to centroids, not {target}.")
+        if protocol.calibrate is False and protocol.anchors is not False and self.target.decodes_to == "centroids":
+            raise ValueError("protocol.calibrate=false needs protocol.anchors=false: a layout needs the calibration.")
+        for name in "class_weight", "select":
+            if getattr(self, name) and not self.supervised:
+                raise ValueError(f"{name} needs classes, and {target} has none without classify=true.")
+        if self.select and (self.distort or network.pair):
+            raise ValueError("select keeps single features, and distort and network.pair need whole rows.")
         if protocol.scaling == "learned" and not self.supervised:
             raise ValueError("protocol.scaling=learned needs labels. Choose from: minimal, shared, standard.")
         return self

@@ -22,7 +22,7 @@ def draw_arms(count: int, size: int, seed: int) -> Table:
         features=[f"x{pixel}" for pixel in range(size * size)],
         ids=np.arange(count),
         image_shape=(size, size),
-        factors={"shoulder angle": shoulders, "elbow angle": elbows},
+        factors={"shoulder (degrees)": shoulders, "elbow (degrees)": elbows},
     )
 
 

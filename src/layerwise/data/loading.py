@@ -6,6 +6,7 @@ import numpy as np
 
 from layerwise.common.errors import InputError
 from layerwise.data.copies import row_hashes
+from layerwise.data.counts import OTHER_GENES, with_other_genes
 from layerwise.data.source import Source
 from layerwise.data.splitting import set_aside
 from layerwise.data.table import Dataset
@@ -24,6 +25,9 @@ def load_dataset(source: Source, fingerprint: str, ignored_classes: tuple[str, .
 
 def _load(source: Source, ignored_classes: tuple[str, ...]) -> Dataset:
     dataset = source.load()
+    if OTHER_GENES in (train := with_other_genes(dataset.train)).features:
+        test = dataset.test and with_other_genes(replace(dataset.test, features=train.features))
+        dataset = replace(dataset, train=train, test=test)
     needing_labels = {
         "ignore_classes": ignored_classes or None,
         "data.unlabelled": source.unlabelled,

@@ -49,9 +49,9 @@ def hold_out(table: Table, seed: int, *, by_class: bool) -> Parts:
     return _required(folds_of(table, FOLDS, seed, by_class), table)[0]
 
 
-def folds_of(table: Table, count: int, seed: int, by_class: bool) -> list[Parts]:
+def folds_of(table: Table, count: int, seed: int, by_class: bool, unit: np.ndarray | None = None) -> list[Parts]:
     """Up to `count` folds: fewer, or none, where the rows are too few. Unlabelled rows are never held out."""
-    return _folds(table, units(table), count, seed, by_class)
+    return _folds(table, units(table) if unit is None else unit, count, seed, by_class)
 
 
 def set_aside(table: Table, size: float, seed: int) -> Parts:

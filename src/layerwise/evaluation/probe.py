@@ -22,8 +22,7 @@ def probe_accuracies(model: Model, train: Table, test: Table) -> dict[str, float
 
     def accuracy(depth: int) -> float:
         known_codes, test_codes = (
-            model.map(lambda rows: model.network.encode(model.inputs(rows), stop=depth), table.values)
-            for table in (known, test)
+            model.map(lambda rows: model.activations(rows, depth), table.values) for table in (known, test)
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             probe = make_pipeline(StandardScaler(), LogisticRegression(max_iter=200))

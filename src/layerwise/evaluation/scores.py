@@ -46,8 +46,15 @@ class Scores:
     collapsed: bool = False
     truth: np.ndarray | None = None  # of each test row, as a number
     predicted: np.ndarray | None = None
+    probabilities: dict[str, np.ndarray] = field(default_factory=dict)  # by the prefix of their model's metrics
 
     def __or__(self, other: "Scores") -> "Scores":
         predicting = self if other.predicted is None else other
         collapsed = self.collapsed or other.collapsed
-        return Scores(self.metrics | other.metrics, collapsed, predicting.truth, predicting.predicted)
+        return Scores(
+            self.metrics | other.metrics,
+            collapsed,
+            predicting.truth,
+            predicting.predicted,
+            self.probabilities | other.probabilities,
+        )

@@ -34,9 +34,9 @@ class Augmentation:
     def corrupt(self, inputs: Tensor) -> Tensor:
         """Mask and add noise to a network's inputs. Its targets stay clean."""
         if self.recipe.mask:
-            inputs = self._windows(self._kept, len(inputs)).mul_(inputs)
+            inputs = self._windows(self._kept, *inputs.shape).mul_(inputs)
         if self.recipe.noise:
-            inputs = self._windows(self._normal, len(inputs)).add_(inputs)
+            inputs = self._windows(self._normal, *inputs.shape).add_(inputs)
         return inputs
 
     def recombine(self, rows: Tensor, low: Tensor, high: Tensor) -> Tensor:
@@ -65,5 +65,6 @@ class Augmentation:
     def _places(self) -> Tensor:
         return torch.arange(self.width, device=self.generator.device) / self.width
 
-    def _windows(self, pool: Tensor, count: int) -> Tensor:
-        return pool.index_select(0, torch.randint(POOL, (count,), generator=self.generator, device=pool.device))
+    def _windows(self, pool: Tensor, count: int, width: int) -> Tensor:
+        starts = torch.randint(POOL, (count,), generator=self.generator, device=pool.device)
+        return pool[:, :width].index_select(0, starts)

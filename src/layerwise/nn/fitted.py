@@ -18,3 +18,7 @@ class Fitted(nn.Module):
         super().__init__()
         for name in self._names:
             self.register_buffer(name, tensors.get(name, torch.zeros(0)))
+
+    @property
+    def is_fitted(self) -> bool:
+        return any(buffer.numel() for buffer in self.buffers())

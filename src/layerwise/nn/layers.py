@@ -8,8 +8,6 @@ from torch.nn import functional
 
 from layerwise.config.protocol import Activation, Init
 
-ANCHOR_SHARPNESS = 5.0  # a row that leans to one class lands by its anchor, not on a third class that lies between
-
 
 def activate(values: Tensor, activation: Activation) -> Tensor:
     return values if activation == "linear" else getattr(functional, activation)(values)
@@ -66,31 +64,18 @@ class Dense(Layer):
 
 
 class Anchored(Dense):
-    """A code layer that adds to each code the anchor of the row's likely class.
-
-    Two linear outputs cannot keep dozens of classes apart. With anchors the layer decides the class among as many
-    outputs as there are classes, the decoder's error arranges the anchors, and an offset places a row near one.
-    """
+    """The code layer of stored models of format 1: the anchor of the row's likely class, plus a bounded offset."""
 
     def __init__(self, inputs: int, outputs: int, activation: Activation, classes: int, reach: float) -> None:
         super().__init__(inputs, outputs, activation)
         self.reach = reach
         self.membership = Dense(inputs, classes, "linear")
-        self.coordinates = nn.Parameter(torch.zeros(classes * outputs))  # flat, so spared weight decay like a bias
-
-    @property
-    def anchors(self) -> Tensor:
-        return self.coordinates.view(-1, len(self.bias))
+        self.coordinates = nn.Parameter(torch.zeros(classes * outputs))
 
     def preactivate(self, inputs: Tensor) -> Tensor:
-        return self.place(self.membership(inputs), self.offsets(inputs))
-
-    def offsets(self, inputs: Tensor) -> Tensor:
-        return super().preactivate(inputs)
-
-    def place(self, logits: Tensor, offsets: Tensor) -> Tensor:
+        offsets, shares = super().preactivate(inputs), (5 * self.membership(inputs)).softmax(1)
         within_reach = self.reach * offsets * (1 + offsets.square().sum(1, keepdim=True)).rsqrt()
-        return torch.addmm(within_reach, (ANCHOR_SHARPNESS * logits).softmax(1), self.anchors)
+        return torch.addmm(within_reach, shares, self.coordinates.view(-1, len(self.bias)))
 
 
 class Shaped(Layer):

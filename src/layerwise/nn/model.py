@@ -13,12 +13,18 @@ from torch.nn import functional
 from layerwise.common.errors import InputError
 from layerwise.config.settings import Decoded
 from layerwise.data.table import Matrix
+from layerwise.nn.discriminant import Discriminant
 from layerwise.nn.layers import activate
+from layerwise.nn.layout import Layout
 from layerwise.nn.network import Architecture, Network
+from layerwise.nn.normalization import Normalization
+from layerwise.nn.novelty import Novelty
 from layerwise.nn.objectives import squared_distances
-from layerwise.nn.preprocessing import Normalization, Preprocessing
+from layerwise.nn.preprocessing import Preprocessing
 from layerwise.nn.rows import Rows
 from layerwise.nn.scaler import Scaler
+from layerwise.nn.spatial import SpatialFilters
+from layerwise.nn.stack import Stack
 
 LEAST_BATCH = 32  # fewer rows take other kernels, which round otherwise
 
@@ -28,11 +34,14 @@ class ModelInfo(BaseModel):
 
     format: Literal[2] = 2
     architecture: Architecture
+    n_features: int  # of the user's rows
     normalize: Normalization = "none"
+    spatial: bool = False  # whether rows are EEG windows, of which spatial filters take the band power
     target: str
     decodes_to: Decoded | None
     features: list[str] | None = None
     classes: list[bool] | list[int] | list[float] | list[str] = []
+    classifies: bool = False
     parameters: dict[str, Any] = {}  # of the estimator that would train it again
     source: dict[str, Any] | None = None  # the `data` settings, by which new files are read
     row_digests: list[int] = []  # of some training rows, so that a model started from this one is not scored on them
@@ -45,20 +54,21 @@ class ModelInfo(BaseModel):
 class Model(nn.Module):
     """Apart from `forward`, `rows` and `map`, its methods take and give preprocessed rows."""
 
+    ranking: Tensor  # classes × preprocessed features: signed shares, whose magnitudes sum to 1
+
     def __init__(self, info: ModelInfo) -> None:
         super().__init__()
         self.info = info
-        self.preprocessing = Preprocessing(info.normalize)
+        self.preprocessing = Preprocessing(info.normalize, SpatialFilters() if info.spatial else None)
         self.network = Network(info.architecture)
         self.inputs, self.outputs = (Scaler.of(torch.zeros(info.architecture.encoder[0])) for _ in range(2))
+        self.discriminant, self.stack, self.strangeness = Discriminant(), Stack(), Novelty()
+        self.register_buffer("ranking", torch.zeros(0))
+        self.layout = Layout() if info.architecture.laid_out else None
 
     @property
     def device(self) -> torch.device:
         return self.inputs.center.device
-
-    @property
-    def n_features(self) -> int:
-        return len(self.preprocessing.means)
 
     @property
     def code_width(self) -> int:
@@ -68,33 +78,62 @@ class Model(nn.Module):
         return self.encode(self.preprocessing(rows))
 
     def encode(self, rows: Tensor) -> Tensor:
-        return self.network.encode(self.inputs(rows))
+        return self.activations(rows, self.network.depth)
+
+    def activations(self, rows: Tensor, depth: int) -> Tensor:
+        if self.layout is not None and depth == self.network.depth:
+            return self.layout(self.inputs.bounded(rows), self.logits(rows))
+        return self.network.encode(self.inputs(rows), stop=depth)
 
     def decode(self, codes: Tensor, depth: int | None = None) -> Tensor:
         return self.outputs.restore(activate(self.network.decode(codes, depth), self.info.architecture.output))
 
-    def probabilities(self, rows: Tensor) -> Tensor:
+    def votes(self, rows: Tensor) -> Tensor:
+        """Rows × classes × classifiers: the network's logits and, in a calibrated model, the discriminant's."""
         assert self.network.head is not None
-        return self.network.head(self.encode(rows)).softmax(1)
+        scaled = self.inputs(rows)
+        others = [self.discriminant(scaled)] if self.info.architecture.calibrated else []
+        return torch.stack([self.network.head(self.network.encode(scaled)), *others], 2)
+
+    def logits(self, rows: Tensor) -> Tensor:
+        return self.stack(self.votes(rows)) if self.info.architecture.calibrated else self.votes(rows)[..., 0]
+
+    def probabilities(self, rows: Tensor) -> Tensor:
+        return self.logits(rows).softmax(1)
+
+    def novelty(self, rows: Tensor) -> Tensor:
+        """The share of known held-out rows that are less strange than each of these."""
+        if not self.strangeness.is_fitted:
+            raise InputError("This model was stored before models could measure novelty: train it again.")
+        return self.strangeness(rows, self.logits(rows) if self.info.architecture.calibrated else None)
 
     def row_errors(self, rows: Tensor, codes: Tensor | None = None) -> Tensor:
-        """Each row's squared reconstruction error, summed over its features."""
-        return squared_distances(self.decode(self.encode(rows) if codes is None else codes), rows)
+        """Each row's squared reconstruction error, summed over the features that it has."""
+        codes = self.encode(self.preprocessing.filled(rows)) if codes is None else codes
+        return squared_distances(self.decode(codes), rows)
 
-    def rows(self, values: Matrix) -> Rows:
-        return Rows(self.preprocessing.apply_to(values), self.device)
+    def rows(self, values: Matrix, *, fill: bool = True) -> Rows:
+        return Rows(self.preprocessing.apply_to(values, fill=fill), self.device)
 
-    def map(self, function: Callable[[Tensor], Tensor], values: Matrix) -> np.ndarray:
+    def map(self, function: Callable[[Tensor], Tensor], values: Matrix, *, fill: bool = True) -> np.ndarray:
         """`function` of the user's rows, once preprocessed. A row gets the same result alone as among others."""
 
         def padded(rows: Tensor) -> Tensor:
             missing = LEAST_BATCH - len(rows)
             return function(functional.pad(rows, (0, 0, 0, missing)))[: len(rows)] if missing > 0 else function(rows)
 
-        results = self.rows(values).map(padded).numpy()
+        results = self.rows(values, fill=fill).map(padded).numpy()
         if not (finite := np.isfinite(results).reshape(len(results), -1).all(1)).all():
             raise InputError(f"Row {finite.argmin() + 1} has a value that is far too large for this model.")
         return results
+
+    def feature_importances(self) -> Tensor:
+        """Shares of 1, one for each of the user's features. Where there is no ranking of those, they are equal."""
+        panel, shares = self.preprocessing.panel, torch.ones(self.info.n_features, device=self.device)
+        if len(self.ranking) and not self.info.spatial:
+            shares = self.ranking.abs().sum(0) + 1e-30
+            shares = shares.new_zeros(self.info.n_features).index_put((panel,), shares) if len(panel) else shares
+        return shares / shares.sum()
 
     def without_shortcut(self) -> "Model":
         """A view that shares the layers."""

@@ -24,9 +24,11 @@ class Architecture(Schema):
     output: Activation
     tied: bool
     shortcut: bool
-    anchors: int  # one a class, or none
-    reach: float  # how far a code may lie from its anchor
     classes: int  # of the softmax layer, or none
+    calibrated: bool = False  # its logits join a linear discriminant's, with weights that held-out rows gave
+    laid_out: bool = False  # the softmax layer takes the code layer's place, and a `Layout` gives the codes
+    anchors: int = 0  # of format 1, like `reach`
+    reach: float = 0.0
 
     @property
     def weights(self) -> int:
@@ -67,20 +69,23 @@ class Network(nn.Module):
         else:
             self.encoder += [Dense(*widths, plan.activation) for widths in pairwise(plan.encoder[:-1])]
         code = self.widths[-2], self.widths[-1], plan.code_activation
-        self.encoder.append(Anchored(*code, plan.anchors, plan.reach) if plan.anchors else Dense(*code))
+        if not plan.laid_out:
+            self.encoder.append(Anchored(*code, plan.anchors, plan.reach) if plan.anchors else Dense(*code))
         widths = self.widths if plan.pair and plan.decoder else plan.decoder
+        twins = dict(enumerate(self.encoder)) if plan.tied else {}
         for index in range(len(self.decoder), len(widths) - 1):
-            tied_to = twin if plan.tied and isinstance(twin := self.encoder[index], Dense) else None
+            tied_to = twin if isinstance(twin := twins.get(index), Dense) else None
             self.decoder.append(
                 Dense(widths[index + 1], widths[index], plan.activation if index else plan.output, tied_to)
             )
-        self.head = Dense(plan.encoder[-1], plan.classes, "linear") if plan.classes else None
+        self.head = Dense(self.widths[len(self.encoder)], plan.classes, "linear") if plan.classes else None
         self.shortcut = Shortcut(plan.encoder[0], plan.encoder[-1]) if plan.shortcut else None
         self.encoders, self.decoders = nn.ModuleList(self.encoder), nn.ModuleList(self.decoder)
 
     @property
     def depth(self) -> int:
-        return len(self.encoder)
+        """Of the code."""
+        return len(self.widths) - 1
 
     @property
     def products(self) -> int:

@@ -15,9 +15,13 @@ def reconstruction_loss(outputs: Tensor, targets: Tensor, activation: Activation
     return functional.mse_loss(activate(outputs, activation), targets, reduction="sum") / len(targets)
 
 
-def crowding(anchors: Tensor) -> Tensor:
-    """Zero once all anchors are at least 1 apart. Classes with like centroids would otherwise share a place."""
-    return torch.relu(1 - torch.pdist(anchors)).square().sum()
+def without_gaps(
+    outputs: Tensor, targets: Tensor, gaps: Tensor | None, activation: Activation
+) -> tuple[Tensor, Tensor]:
+    """Outputs and targets that agree, and are constant, wherever a value is missing: so any loss skips it."""
+    if gaps is None:
+        return outputs, targets
+    return outputs.masked_fill(gaps, 0), torch.where(gaps, activate(targets.new_zeros(()), activation), targets)
 
 
 def activity(codes: Tensor) -> Tensor:
@@ -25,5 +29,8 @@ def activity(codes: Tensor) -> Tensor:
 
 
 def squared_distances(rows: Tensor, others: Tensor) -> Tensor:
-    """Row by row, and in float64, as huge values overflow float32 when squared."""
-    return torch.linalg.vector_norm(rows - others, dim=1, dtype=torch.float64).square()
+    """Row by row, skipping what `others` lack. In float64, as huge values overflow float32 when squared."""
+    differences = rows - others
+    if (gaps := others.isnan()).any():
+        differences = differences.masked_fill(gaps, 0)
+    return torch.linalg.vector_norm(differences, dim=1, dtype=torch.float64).square()

@@ -33,5 +33,8 @@ class PCA:
     def encode(self, rows: Tensor) -> Tensor:
         return self.scaler(rows) @ self.components
 
+    def reconstruct(self, rows: Tensor) -> Tensor:
+        return self.scaler.restore(self.encode(rows) @ self.components.T)
+
     def row_errors(self, rows: Tensor) -> Tensor:
-        return squared_distances(self.scaler.restore(self.encode(rows) @ self.components.T), rows)
+        return squared_distances(self.reconstruct(rows), rows)

@@ -19,9 +19,10 @@ def refined_codes(model: Model, rows: Tensor, steps: int) -> Tensor:
     if not isinstance(steps, Integral) or steps < 0:
         raise InputError(f"refine={steps} should be a whole number of steps, from 0 up.")
     with torch.no_grad():
-        codes, targets = model.encode(rows), model.outputs(rows)
+        codes = model.encode(model.preprocessing.filled(rows))
     if not steps:
         return codes
+    targets, gaps = model.outputs(rows), rows.isnan()
     best, lowest = codes.clone(), torch.full((len(rows),), torch.inf, dtype=torch.float64, device=rows.device)
     sizes = _step_sizes(model)
     shift = torch.zeros_like(codes, requires_grad=True)
@@ -35,7 +36,7 @@ def refined_codes(model: Model, rows: Tensor, steps: int) -> Tensor:
         if step < steps:
             optimizer.param_groups[0]["lr"] = FIRST_STEP * (1 - step / steps)
             optimizer.zero_grad()
-            (outputs - targets).square().sum().backward(inputs=[shift])
+            (outputs - targets).masked_fill(gaps, 0).square().sum().backward(inputs=[shift])
             optimizer.step()
     return best
 

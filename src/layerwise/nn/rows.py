@@ -1,5 +1,6 @@
 """A matrix that hands out dense batches on the device, wherever it is kept."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -41,11 +42,21 @@ class Rows:
         ):
             values = values.to(device)
         self._values = values
+        self._bounds: tuple[Tensor, Tensor] | None = None
 
     def __len__(self) -> int:
         return self._values.shape[0]
 
     def __getitem__(self, index: Index) -> Tensor:
+        return self._dense(index).clamp(*self._bounds) if self._bounds else self._dense(index)
+
+    def within(self, low: Tensor, high: Tensor) -> "Rows":
+        """The same rows, uncopied, with each feature held between its bounds. Empty bounds hold nothing."""
+        bounded = copy.copy(self)
+        bounded._bounds = (low, high) if len(low) else self._bounds
+        return bounded
+
+    def _dense(self, index: Index) -> Tensor:
         values = self._values
         if not isinstance(values, Tensor):
             return as_tensor(values[index if isinstance(index, slice) else index.cpu().numpy()]).to(self.device)

@@ -10,6 +10,8 @@ SHARED_DEVIATION = 0.5  # of an average feature
 
 
 class Scaler(Fitted):
+    low: Tensor  # with `high`, the bounds that each feature is held within, if there are any
+    high: Tensor
     center: Tensor
     spread: Tensor
     directions: Tensor
@@ -27,9 +29,12 @@ class Scaler(Fitted):
         return cls.of(moments.mean, (moments.variance.mean().sqrt() / SHARED_DEVIATION).expand_as(moments.mean))
 
     def forward(self, rows: Tensor) -> Tensor:
-        scaled = (rows - self.center).div_(self.spread)
+        scaled = (self.bounded(rows) - self.center).div_(self.spread)
         return scaled - (scaled @ self.directions.T * self.damping) @ self.directions if len(self.damping) else scaled
 
+    def bounded(self, rows: Tensor) -> Tensor:
+        return rows.clamp(self.low, self.high) if len(self.low) else rows
+
     def restore(self, scaled: Tensor) -> Tensor:
-        """The inverse, where nothing is damped."""
+        """The inverse, where nothing is bounded or damped."""
         return torch.addcmul(self.center, scaled, self.spread)

@@ -37,14 +37,15 @@ def load_model(path: Path, trusted: Collection[str] = ()) -> Model:
         if metadata["checksum"] != _checksum(metadata["layerwise"], weights):
             raise ValueError("the checksum differs")
         described = json.loads(metadata["layerwise"])
-        if described["format"] == 1:
+        if old := described["format"] == 1:
             _migrate_format_1(described, weights)
         info = ModelInfo.model_validate(described)
         if info.architecture.pair:
             _check_trust(info.architecture.pair, trusted, file)
         with torch.random.fork_rng([]):  # from which a pair draws its first weights
             model = Model(info).float()
-        model.set_weights(weights)
+        unfitted = {name: tensor for name, tensor in model.tensors().items() if old and not tensor.numel()}
+        model.set_weights(unfitted | weights)
     except InputError:
         raise
     except (SafetensorError, LookupError, TypeError, ValueError, RuntimeError) as error:
@@ -68,8 +69,10 @@ def _migrate_format_1(info: dict[str, Any], weights: dict[str, Tensor]) -> None:
     info["parameters"] = {"target": info["target"]} | info["parameters"]
     if (info["source"] or {}).get("log"):
         info["normalize"] = info["parameters"]["normalize"] = "log"
-    weights["preprocessing.origin"] = torch.zeros(0)
-    weights["preprocessing.means"] = weights["inputs.center"].double()
+    info["classifies"] = bool(info["architecture"]["classes"])
+    info["n_features"] = len(center := weights["inputs.center"])
+    weights |= {f"preprocessing.filling.{name}": center for name in ("center", "low", "high")}
+    weights["preprocessing.filling.loadings"] = torch.zeros(len(center), 1)
 
 
 def _checksum(info: str, tensors: dict[str, Tensor]) -> str:

@@ -10,7 +10,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import PercentFormatter
 
 from layerwise.common.imports import import_extra
-from layerwise.data.readers.recording import standard_montage
+from layerwise.data.recordings.channels import standard_montage
 from layerwise.report.canvas import new_figure, panels, save, set_title
 from layerwise.report.escape import plot_text
 from layerwise.report.palette import COLOURS, INK

@@ -14,7 +14,7 @@ from layerwise.common.results import View, Views
 from layerwise.config import groups
 from layerwise.config.run import RunConfig
 from layerwise.config.settings import Settings
-from layerwise.data.splitting import trials, units
+from layerwise.data.splitting import trials
 from layerwise.data.table import Dataset, Table
 from layerwise.data.unlabelled import hide_labels
 from layerwise.evaluation.scores import Scores
@@ -22,7 +22,9 @@ from layerwise.evaluation.separation import error_of, vote
 from layerwise.evaluation.torchmetrics import build_metric
 from layerwise.evaluation.views import Placed, aligned, view
 from layerwise.nn.model import Model
+from layerwise.nn.novelty import UNKNOWN
 from layerwise.run.folds import Fold, pooled
+from layerwise.run.notes import value_notes
 from layerwise.training.checkpoint import Checkpoint
 from layerwise.training.fit import Training, train
 from layerwise.training.progress import ProgressEstimate
@@ -37,7 +39,8 @@ class CrossValidation:
     def __init__(self, config: RunConfig, dataset: Dataset, folder: Path, listener: Listener) -> None:
         if dataset.test and config.folds:
             raise InputError("folds has no effect on data that has test rows of its own: leave it null.")
-        self.config, self.dataset, self.notes = config, dataset, list(dataset.notes)
+        self.config, self.dataset, self.notes = config, dataset, [*dataset.notes]
+        self.notes += value_notes(dataset.train, config.settings.normalize)
         self.scored = dataset.test or dataset.train  # the rows that may be held out
         self.splits = (
             [(np.arange(len(dataset.train)), np.arange(len(dataset.test)))]
@@ -85,8 +88,7 @@ class CrossValidation:
         return training
 
     def scores(self, training: Training) -> dict[str, Any]:
-        independent = units(self.scored) if self.config.supervised else np.arange(len(self.scored))
-        return pooled(self.folds, training, independent, self.config.data.split_seed)
+        return pooled(self.folds, training, self.scored, self.config.data.split_seed)
 
     def held_out(self) -> tuple[Table, np.ndarray, dict[str, np.ndarray]]:
         """Every held-out row in the data's order, its code, and its further columns."""
@@ -138,14 +140,14 @@ class CrossValidation:
             "classify": False,
         }
         values["network"] = like.settings.network.plain() | {"decoder": None}
-        values["protocol"]["anchors"] = False
+        values["protocol"]["anchors"], values["class_weight"] = False, None
         if values["protocol"]["scaling"] == "learned":
             values["protocol"]["scaling"] = None
         autoencoder = self._train(Settings.parse(values), known, hooks)
         model, test = autoencoder.model, like.split_of(held_out)
         if not self.folds:
             self.views.baselines.append(_baseline(autoencoder.target.title, model, model.encode, known, held_out))
-        return Scores({"autoencoder/test/knn_error": error_of(vote(model.encode, like.train, test), test)})
+        return Scores({"autoencoder/test/knn_error": error_of(vote(model.encode, like.train, test).argmax(1), test)})
 
     def _align_folds(self, saved: Training, training_codes: list[np.ndarray]) -> None:
         """Put each fold's codes into the saved model's layout, where one picture shows every row as held out."""
@@ -159,7 +161,9 @@ class CrossValidation:
 
 
 def _placed(table: Table, codes: np.ndarray, columns: dict[str, np.ndarray]) -> Placed:
-    return Placed(table, codes, None if table.labels is None else columns.get("prediction"))
+    return Placed(
+        table, codes, None if table.labels is None else columns.get("prediction"), columns["novelty"] > UNKNOWN
+    )
 
 
 def _baseline(title: str, model: Model, encode: Callable[[Tensor], Tensor], known: Table, held_out: Table) -> View:

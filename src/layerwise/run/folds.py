@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from layerwise.config.run import RunConfig
+from layerwise.data.splitting import units
 from layerwise.data.table import Table
-from layerwise.evaluation.evidence import Predictions
+from layerwise.evaluation.evidence import Predictions, trial_error
 from layerwise.evaluation.probe import probe_accuracies
 from layerwise.evaluation.reconstruction import refined_sse
 from layerwise.evaluation.scores import Scores
@@ -24,11 +25,16 @@ class Fold:
     scores: Scores
     columns: dict[str, np.ndarray]  # of predictions.csv
     codes: np.ndarray
+    panel: list[int]
 
     @classmethod
     def of(cls, config: RunConfig, training: Training, known: Table, held_out: Table, places: np.ndarray) -> "Fold":
         model, test = training.model, training.split_of(held_out)
         scores = training.target.score(training, test) | Scores(_further_metrics(config, training, test))
+        if config.supervised:
+            labelled = known if known.labelled.all() else known.take(np.flatnonzero(known.labelled))
+            train, held = map(model.preprocessing.table, (labelled, held_out))
+            scores |= training.target.yardstick(train, held, np.array(model.info.classes))
         if config.probe:
             scores |= Scores(probe_accuracies(model, known, held_out))
         columns = {}
@@ -36,23 +42,28 @@ class Fold:
             columns["prediction"] = training.target.as_labels(scores.predicted, np.array(model.info.classes))
         if config.classify:
             columns["probability"] = test.rows.map(lambda rows: model.probabilities(rows).amax(1)).numpy()
-        return cls(places, scores, columns, test.rows.map(model.encode).numpy())
+        columns["novelty"] = test.rows.map(model.novelty).numpy()
+        return cls(places, scores, columns, test.rows.map(model.encode).numpy(), model.preprocessing.panel.tolist())
 
 
-def pooled(folds: list[Fold], training: Training, units: np.ndarray, seed: int) -> dict[str, Any]:
-    """The fields of a `Result` that scoring gives. `units` are those of all the rows that the run may hold out."""
+def pooled(folds: list[Fold], training: Training, scored: Table, seed: int) -> dict[str, Any]:
+    """The fields of a `Result` that scoring gives. `scored` has all the rows that the run may hold out."""
     sizes, scores = [len(fold.places) for fold in folds], [fold.scores for fold in folds]
     metrics = {key: np.average([each.metrics[key] for each in scores], weights=sizes) for key in scores[0].metrics}
     fields: dict[str, Any] = {"collapsed": bool(np.mean([each.collapsed for each in scores]) >= 0.5)}
     if scores[0].predicted is not None:
+        places = np.concatenate([fold.places for fold in folds])
         held_out = Predictions(
             truth=np.concatenate([each.truth for each in scores]),
             predicted=np.concatenate([each.predicted for each in scores]),
-            groups=units[np.concatenate([fold.places for fold in folds])],
+            groups=units(scored)[places],
             folds=np.repeat(np.arange(len(folds)), sizes),
         )
         classes = [str(label) for label in training.model.info.classes]
-        fields |= training.target.conclude(held_out, classes, fields["collapsed"], seed)
+        shares = {key: np.concatenate([each.probabilities[key] for each in scores]) for key in scores[0].probabilities}
+        fields |= training.target.conclude(held_out, shares, classes, fields["collapsed"], seed)
+        if scored.trials is not None:
+            metrics["test/trial_accuracy"] = 1 - trial_error(held_out, scored.trials[places])
     metrics |= fields.get("metrics", {})
     return fields | {"metrics": {key: float(value) for key, value in metrics.items() if np.isfinite(value)}}
 

@@ -3,27 +3,31 @@
 import shutil
 import subprocess
 import time
+from collections import Counter
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
+
 from layerwise.common.files import write_text
 from layerwise.common.progress import Listener, Progress
-from layerwise.common.results import MODEL, PREDICTIONS, VIEWS, Fingerprints, Result
+from layerwise.common.results import FEATURES, MODEL, PREDICTIONS, VIEWS, Fingerprints, Result
 from layerwise.config.compose import parameters_of
 from layerwise.config.run import RunConfig
 from layerwise.data.loading import load_dataset
-from layerwise.evaluation.ranking import feature_shares
 from layerwise.nn.devices import choose_device, describe
+from layerwise.nn.model import Model
 from layerwise.nn.storage import save_model
 from layerwise.run.cross_validation import CrossValidation
+from layerwise.run.folds import Fold
 from layerwise.run.pictures import EarlyFilters, draw_model, draw_result
 from layerwise.run.row_files import code_columns, write_csv
 from layerwise.run.tensorboard import TensorBoard
 from layerwise.training.fit import Training
 from layerwise.training.trainer import Hooks
 
-VERSIONS = {name: version(name) for name in ("layerwise", "torch", "lightning", "numpy")}
+VERSIONS = {name: version(name) for name in ("layerwise", "torch", "lightning", "torchmetrics", "numpy")}
 MOST_RANKED = 100
 
 
@@ -38,6 +42,7 @@ def execute(config: RunConfig, folder: Path, fingerprints: Fingerprints, listene
     with closing(TensorBoard(folder, config.restarts)) as tensorboard:
         monitors = [tensorboard, *[EarlyFilters(folder)] * (config.restarts == 1)]
         training = folds.train_and_score(Hooks(loggers=loggers, monitors=monitors, folder=folder))
+        ranking = _ranking(training.model, dataset.train.features, folds.folds)
         result = Result(
             config=config.plain(),
             resolved=training.settings.plain(),
@@ -51,7 +56,9 @@ def execute(config: RunConfig, folder: Path, fingerprints: Fingerprints, listene
             stages=training.records,
             discarded=training.discarded,
             headline="test/accuracy" if config.classify else training.target.metric,
-            ranking=_ranking(training, dataset.train.features) if config.supervised else {},
+            ranking=dict(zip(ranking["feature"][:MOST_RANKED], ranking["importance"].tolist(), strict=False))
+            if config.supervised
+            else {},
             **folds.scores(training),
             seconds=time.monotonic() - began,
         )
@@ -61,6 +68,7 @@ def execute(config: RunConfig, folder: Path, fingerprints: Fingerprints, listene
         truth = {"label": held_out.labels, "outcome": held_out.outcome}
         known = {"id": held_out.ids, "fold": columns["fold"]} | {k: v for k, v in truth.items() if v is not None}
         write_csv(folder / PREDICTIONS, known | columns | code_columns(codes))
+        write_csv(folder / FEATURES, ranking)
         draw_model(folder, training.model, folds.scored)
         if config.supervised or dataset.train.factors or training.model.code_width <= 3:
             draw_result(folder, result, folds.views)
@@ -74,9 +82,20 @@ def _commit() -> str | None:
     return shutil.which("git") and (subprocess.run(command, capture_output=True, text=True).stdout.strip() or None)
 
 
-def _ranking(training: Training, features: list[str]) -> dict[str, float]:
-    shares, places = feature_shares(training).topk(min(MOST_RANKED, len(features)))
-    return {features[place]: share for place, share in zip(places.tolist(), shares.tolist(), strict=True)}
+def _ranking(model: Model, features: list[str], folds: list[Fold]) -> dict[str, np.ndarray]:
+    """The columns of features.csv, strongest first. With a panel, it has each feature that any fold chose."""
+    panel, signed = model.preprocessing.panel.tolist(), model.ranking.cpu().numpy()
+    names, columns = model.preprocessing.names(features), {}
+    if panel:
+        chosen = Counter(place for fold in folds for place in fold.panel)
+        places = panel + sorted(chosen.keys() - panel)
+        names, signed = [features[place] for place in places], np.pad(signed, [(0, 0), (0, len(places) - len(panel))])
+        columns["in_panel"] = np.arange(len(places)) < len(panel)
+        columns["share_of_folds"] = np.array([chosen[place] / len(folds) for place in places])
+    columns = {"feature": np.array(names, object), "importance": np.abs(signed).sum(0)} | columns
+    columns |= {f"class {label}": shares for label, shares in zip(model.info.classes, signed, strict=False)}
+    order = np.argsort(-np.abs(signed).sum(0), kind="stable")
+    return {name: column[order] for name, column in columns.items()}
 
 
 def _save_model(training: Training, config: RunConfig, features: list[str], folder: Path) -> None:

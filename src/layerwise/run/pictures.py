@@ -19,7 +19,7 @@ from layerwise.report.sheets import captioned, image_grid, image_sheet
 from layerwise.stages.base import Stage
 from layerwise.training.orchestrator import Orchestrator
 
-EXAMPLES, FILTERS, PLANE_SIDE = 12, 100, 15
+EXAMPLES, FILTERS, PLANE_SIDE, MOST_PATTERNS = 12, 100, 15, 8
 FILTER_EPOCHS = (1, 10)  # as in the report's figures 10 to 15
 
 
@@ -40,7 +40,7 @@ class EarlyFilters(Callback):
 def draw_model(folder: Path, model: Model, held_out: Table) -> None:
     """Of images and EEG: what the model's first layer sees and what its decoder makes."""
     decodes = model.info.decodes_to is not None
-    if shape := held_out.image_shape:
+    if shape := model.info.architecture.image_shape:
         _draw_filters(next(model.network.encoder[0].parameters()), shape, folder / "filters.png")
         rows = model.rows(held_out.values)
         examples = rows[rows.sample(EXAMPLES)]
@@ -55,8 +55,12 @@ def draw_model(folder: Path, model: Model, held_out: Table) -> None:
             plane = model.decode(_plane(model.encode(rows[rows.sample(1000)]))).clamp(*limits)
             grid = image_grid(plane.cpu().numpy(), shape, each_own_scale=False)
             _save(captioned([{"Decoded codes: code 1 across, code 2 upwards": grid}]), folder / "decoded_plane.png")
-    if decodes and held_out.channels and held_out.labels is not None:
-        _draw_scalp_maps(folder / "scalp_maps.png", model, held_out, held_out.channels)
+    if held_out.channels and held_out.labels is not None and (decodes or model.info.spatial):
+        from layerwise.report.figures import draw_scalp_maps
+
+        draw_scalp_maps(
+            held_out.channels, _scalp_maps(model, held_out, len(held_out.channels)), folder / "scalp_maps.png"
+        )
 
 
 def draw_result(folder: Path, result: Result, views: Views) -> None:
@@ -78,14 +82,17 @@ def _plane(codes: Tensor) -> Tensor:
     )
 
 
-def _draw_scalp_maps(path: Path, model: Model, table: Table, channels: list[str]) -> None:
-    """The thesis decodes a point picked from each task's cluster; we take the median of its codes."""
-    from layerwise.report.figures import draw_scalp_maps
-
+def _scalp_maps(model: Model, table: Table, channels: int) -> dict[str, np.ndarray]:
+    """The spatial filters' patterns; without them, as in the thesis, what each task's median code decodes to."""
+    if (filters := model.preprocessing.filters) is not None:
+        return {
+            f"pattern {number}": pattern
+            for number, pattern in enumerate(filters.patterns[:MOST_PATTERNS].cpu().numpy(), 1)
+        }
     codes, tasks = model.map(model.encode, table.values), np.unique(np.asarray(table.labels))
     points = np.stack([np.median(codes[table.labels == task], axis=0) for task in tasks])
-    variances = Rows(points, model.device).map(model.decode).view(len(tasks), len(channels), -1).var(2).numpy()
-    draw_scalp_maps(channels, dict(zip(map(str, tasks), variances, strict=True)), path)
+    variances = Rows(points, model.device).map(model.decode).view(len(tasks), channels, -1).var(2).numpy()
+    return dict(zip(map(str, tasks), variances, strict=True))
 
 
 def _draw_filters(weight: Tensor, shape: tuple[int, ...], path: Path) -> None:

@@ -21,5 +21,6 @@ def write_csv(path: Path, columns: dict[str, np.ndarray]) -> None:
         else [spreadsheet_text(str(cell)) for cell in column]
         for name, column in columns.items()
     }
+    plain = all(name.isidentifier() for name in cells)
     with atomically(path) as scratch:
-        csv.write_csv(pyarrow.table(cells), scratch, csv.WriteOptions(quoting_header="none"))
+        csv.write_csv(pyarrow.table(cells), scratch, csv.WriteOptions(quoting_header="none" if plain else "needed"))

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from layerwise.common.errors import InputError
 from layerwise.config.protocol import ResolvedRecipe
-from layerwise.nn.objectives import reconstruction_loss, squared_distances
+from layerwise.nn.objectives import reconstruction_loss, squared_distances, without_gaps
 from layerwise.nn.rows import Index
 from layerwise.stages.base import Batch
 from layerwise.stages.encoding import EncodingStage
@@ -18,7 +18,11 @@ class TargetStage(EncodingStage):
 
     @property
     def reconstructs(self) -> bool:  # type: ignore[override]
-        return self.model.info.reconstructs
+        return self.problem.model.info.reconstructs
+
+    @property
+    def uses_labels(self) -> bool:  # type: ignore[override]
+        return not self.reconstructs
 
     @classmethod
     def growing(cls, problem: Problem, depth: int, *, frozen: bool, name: str = "pretrain") -> "TargetStage":
@@ -40,13 +44,13 @@ class TargetStage(EncodingStage):
         architecture = self.model.info.architecture
         codes, penalty = self.encode(batch)
         outputs = self.model.network.decode(codes, self.depth)
-        loss = self.problem.target.loss(outputs, batch.targets, architecture.output, self.problem.protocol.loss)
-        # Beside the anchors' own loss, this one must not grow with the number of features.
-        return (loss / outputs.shape[1] if architecture.anchors else loss) + penalty
+        outputs, targets = without_gaps(outputs, batch.targets, batch.gaps, architecture.output)
+        return self.problem.target.loss(outputs, targets, architecture.output, self.problem.protocol.loss) + penalty
 
     def errors(self, source: Inputs, index: Index) -> Tensor:
         codes = self.model.network.encode(source[index], self.start, self.depth)
-        return squared_distances(self.model.decode(codes, self.depth), source.split.targets(index))
+        targets = source.split.observed[index] if self.reconstructs else source.split.targets(index)
+        return squared_distances(self.model.decode(codes, self.depth), targets)
 
     def passed_layers(self) -> list[nn.Module]:
         return self.model.network.pairs(self.depth)[self.start :]
@@ -87,12 +91,13 @@ class ShallowStage(EncodingStage):
         assert batch.targets is not None
         codes, penalty = self.encode(batch)
         layer = self.model.network.decoder[self.start]
-        kind = "squared" if self.start else self.problem.protocol.loss
-        return reconstruction_loss(layer.preactivate(codes), batch.targets, layer.activation, kind) + penalty
+        kind, gaps = ("squared", None) if self.start else (self.problem.protocol.loss, batch.gaps)
+        outputs, targets = without_gaps(layer.preactivate(codes), batch.targets, gaps, layer.activation)
+        return reconstruction_loss(outputs, targets, layer.activation, kind) + penalty
 
     def errors(self, source: Inputs, index: Index) -> Tensor:
         network, inputs = self.model.network, source[index]
         outputs = network.decoder[self.start](network.encoder[self.start](inputs))
         if self.start:
             return squared_distances(outputs, inputs)
-        return squared_distances(self.model.outputs.restore(outputs), source.split.rows[index])
+        return squared_distances(self.model.outputs.restore(outputs), source.split.observed[index])

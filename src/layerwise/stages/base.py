@@ -1,6 +1,7 @@
 """A stage: some layers of the model, trained on augmented batches of the problem's rows."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -25,8 +26,8 @@ class Batch(NamedTuple):
     inputs: Tensor
     targets: Tensor | None
     classes: Tensor | None
-    offsets: Tensor | None
     code_noise: Tensor | None
+    gaps: Tensor | None  # true where a row that is its own target lacks a value
 
 
 class Stage(Loop):
@@ -36,7 +37,7 @@ class Stage(Loop):
     """
 
     reconstructs = False  # whether rows are their own targets, and so may be recombined
-    backpropagates = True
+    backpropagates = uses_labels = True
 
     def __init__(
         self,
@@ -48,6 +49,9 @@ class Stage(Loop):
         start: int,
         depth: int,
     ) -> None:
+        self.problem = problem  # from which a kind of stage may tell what it needs
+        if problem.unlabelled and not self.uses_labels:
+            problem = replace(problem, train=problem.unlabelled)
         record = StageRecord(name=name, phase=phase, history={"epoch": [], "loss": []})
         super().__init__(record, trained, recipe, Budget.of(recipe, len(problem.train), problem.effort))
         self.problem, self.model, self.start, self.depth = problem, problem.model, start, depth
@@ -61,10 +65,6 @@ class Stage(Loop):
     def targets(self, source: Inputs, index: Index, inputs: Tensor, rows: Tensor | None) -> Tensor | None:
         """What `loss` compares with. `inputs` are clean; `rows` are given if they were distorted or recombined."""
         return None
-
-    def adversary_loss(self, batch: Batch) -> Tensor:
-        """What an adversarial push on the inputs raises."""
-        return self.loss(batch)
 
     def errors(self, source: Inputs, index: Index) -> Tensor:
         """Each row's error, without noise or penalties."""
@@ -86,7 +86,11 @@ class Stage(Loop):
 
     @property
     def shuffles(self) -> bool:
-        return super().shuffles or bool(self.recipe.blend or self.recipe.splice)
+        return super().shuffles or bool(self.recipe.blend or self.recipe.splice) or self.problem.train.odds is not None
+
+    def order(self) -> Tensor:
+        odds = self.problem.train.odds
+        return super().order() if odds is None else odds.multinomial(len(odds), True, generator=self.generator)
 
     @property
     def resident(self) -> bool:
@@ -126,8 +130,8 @@ class Stage(Loop):
             self.augmentation.corrupt(inputs),
             self.targets(source, index, inputs, rows),
             None if problem.train.classes is None else problem.train.classes[index],
-            None if problem.train.offsets is None else problem.train.offsets[index],
             recipe.code_noise * self.augmentation.normal(len(index), width) if recipe.code_noise else None,
+            problem.train.unfilled[index].isnan() if problem.train.unfilled and self.reconstructs else None,
         )
         return self._pushed(batch, recipe.adversarial) if recipe.adversarial else batch
 
@@ -144,6 +148,6 @@ class Stage(Loop):
 
     def _pushed(self, batch: Batch, distance: float) -> Batch:
         inputs = batch.inputs.detach().requires_grad_()
-        (slope,) = torch.autograd.grad(self.adversary_loss(batch._replace(inputs=inputs)), inputs)
+        (slope,) = torch.autograd.grad(self.loss(batch._replace(inputs=inputs)), inputs)
         uphill = functional.normalize(slope, eps=1e-30)
         return batch._replace(inputs=torch.add(batch.inputs, uphill, alpha=distance * inputs.shape[1] ** 0.5))

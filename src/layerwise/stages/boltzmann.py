@@ -21,7 +21,7 @@ SAMPLED_ROWS = 2000  # for the visible units' mean and spread
 class RBMStage(Stage):
     """Units are binary where the network's are sigmoid or tanh, Gaussian where they are linear, and else rectified."""
 
-    backpropagates = False
+    backpropagates = uses_labels = False
     chain: Tensor
     gain: Tensor  # visible units = gain × the stage's inputs + shift
     shift: Tensor

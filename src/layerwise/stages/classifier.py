@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from layerwise.common.results import Phase
 from layerwise.nn.moments import Moments
 from layerwise.nn.rows import Index, Rows
 from layerwise.stages.base import Batch
@@ -13,33 +14,25 @@ from layerwise.stages.problem import Problem
 
 
 class ClassifierStage(EncodingStage):
-    def __init__(self, problem: Problem, *, frozen: bool) -> None:
-        network, protocol = problem.network, problem.protocol
+    """In the phase `softmax` the encoder is frozen. Each phase has the recipe of its name."""
+
+    def __init__(self, problem: Problem, phase: Phase) -> None:
+        network, depth = problem.network, len(problem.network.encoder)
         assert network.head is not None
-        if frozen:
-            super().__init__(
-                problem, "softmax", "softmax", protocol.softmax, [network.head], network.depth, network.depth
-            )
-        else:
-            layers = [*network.encoder, network.head]
-            super().__init__(problem, "classifier", "classifier", protocol.classifier, layers, 0, network.depth)
+        start = depth if phase == "softmax" else 0
+        layers = [*network.encoder[start:], network.head]
+        super().__init__(problem, phase, phase, getattr(problem.protocol, phase), layers, start, depth)
         self.head = network.head
 
     def begin(self, generator: torch.Generator) -> None:
         super().begin(generator)
-        if self.start and self.problem.protocol.informed_start:
-            self._set_head_from_class_means()
-
-    def end(self) -> None:
-        super().end()
-        if self.model.info.architecture.anchors and not self.start:  # the head cannot keep up with the moving codes
+        untrained = self.record.phase == "softmax" and not self.model.info.architecture.laid_out
+        if untrained and self.problem.protocol.informed_start:
             self._set_head_from_class_means()
 
     def loss(self, batch: Batch) -> Tensor:
         assert batch.classes is not None
         codes, penalty = self.encode(batch)
-        if self.model.info.architecture.anchors:  # the code layer learns the classes itself, and the head reads them
-            return functional.cross_entropy(self.head(codes.detach()), batch.classes) + penalty
         if codes.shape[1] < len(self.head.bias) - 1:  # smoothing wants all wrong classes equally far: there is no room
             return functional.cross_entropy(self.head(codes), batch.classes) + penalty
         return self.class_loss(self.head(codes), batch.classes) + penalty

@@ -24,7 +24,7 @@ class Inputs:
 
     @torch.no_grad()
     def encode(self, rows: Tensor) -> Tensor:
-        return self.model.network.encode(self.model.inputs(rows), stop=self.depth)
+        return self.model.activations(rows, self.depth)
 
     def _fits(self) -> bool:
         rows, width = self.split.rows, self.model.network.widths[self.depth]

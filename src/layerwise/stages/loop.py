@@ -66,6 +66,10 @@ class Loop(LightningModule):
     def shuffles(self) -> bool:
         return self.budget.steps_per_epoch > 1
 
+    def order(self) -> Tensor:
+        """The rows of the next epoch."""
+        return torch.randperm(self.budget.rows, generator=self.generator, device=self.generator.device)
+
     @property
     def resident(self) -> bool:
         """Whether a step finds all that it needs on the device."""
@@ -179,7 +183,7 @@ class Loop(LightningModule):
         budget = self.budget
         epoch, place = divmod(self.steps_done, budget.steps_per_epoch)
         if place == 0 and self.shuffles:
-            self._order = torch.randperm(budget.rows, generator=self.generator, device=self.generator.device)
+            self._order = self.order()
         if self.recipe.schedule == "linear":
             set_rate(self.optimizer, self.steps_done, budget.steps)
         loss = self._stepper_for(epoch, place)(self._order.narrow(0, place * budget.batch_size, budget.batch_size))

@@ -6,7 +6,7 @@ from layerwise.config.protocol import ResolvedProtocol
 from layerwise.nn.model import Model
 from layerwise.nn.moments import Moments
 from layerwise.nn.network import Network
-from layerwise.nn.split import Split
+from layerwise.nn.split import HeldOut, Split
 from layerwise.targets.base import Target
 
 
@@ -16,7 +16,9 @@ class Problem:
     target: Target
     protocol: ResolvedProtocol
     train: Split
+    unlabelled: Split | None  # `train` and the rows without a label, for the stages that need none
     validation: Split | None
+    held_out: HeldOut | None
     moments: Moments  # of the training rows
     effort: float
     sparsity: float

@@ -13,6 +13,7 @@ from layerwise.data.table import Table
 from layerwise.evaluation.evidence import Predictions
 from layerwise.evaluation.scores import Scores, TrainedModel
 from layerwise.evaluation.separation import conclude, score_separation
+from layerwise.evaluation.yardstick import logistic_regression
 from layerwise.nn.objectives import reconstruction_loss
 from layerwise.nn.split import Split
 from layerwise.tuning.profile import Profile
@@ -24,13 +25,17 @@ class Target(ABC):
     title: ClassVar[str]  # of its pictures
     metric: ClassVar[str]  # by which its runs are compared, unless they classify
     scaling: ClassVar[Scaling]  # under the tuned protocol
-    reach: ClassVar[float] = 0.0  # how far a code may lie from its anchor; anchors keep at least 1 apart
+    detail: ClassVar[float] = 1.0  # how much a picture cares for the structure inside a class
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 
     def classes(self, table: Table) -> np.ndarray:
-        return classes_of(table.labels) if self.settings.supervised else np.array([])
+        return (
+            classes_of(None if table.labels is None else table.labels[table.labelled])
+            if self.settings.supervised
+            else np.array([])
+        )
 
     def class_numbers(self, table: Table, classes: np.ndarray) -> np.ndarray | None:
         return class_numbers(table.labels, classes) if self.settings.supervised else None
@@ -61,6 +66,21 @@ class Target(ABC):
     def score(self, trained: TrainedModel, test: Split) -> Scores:
         return score_separation(trained, test) if self.settings.supervised else Scores()
 
-    def conclude(self, held_out: Predictions, classes: list[str], collapsed: bool, seed: int) -> dict[str, Any]:
+    def yardstick(self, known: Table, held_out: Table, classes: np.ndarray) -> Scores:
+        """A plain method on the same preprocessed rows."""
+        if not self.settings.supervised:
+            return Scores()
+        return logistic_regression(
+            known, class_numbers(known.labels, classes), held_out, class_numbers(held_out.labels, classes)
+        )
+
+    def conclude(
+        self,
+        held_out: Predictions,
+        probabilities: dict[str, np.ndarray],
+        classes: list[str],
+        collapsed: bool,
+        seed: int,
+    ) -> dict[str, Any]:
         """The fields of a `Result` that the held-out predictions of all folds give together."""
-        return conclude(held_out, classes, collapsed, seed)
+        return conclude(held_out, probabilities, classes, collapsed, seed)

@@ -12,14 +12,11 @@ from layerwise.tuning.separating import separating_recipe, separating_shape
 
 
 class Centroid(Target):
-    title, metric, scaling, reach = "centroid-encoder", "test/knn_error", "learned", 0.45
+    title, metric, scaling = "centroid-encoder", "test/knn_error", "learned"
 
     def prepare(self, split: Split, table: Table, train: Table, profile: Profile) -> Split:
         centroids = Rows(profile.moments.class_means.float(), split.rows.device)
-        width = self.settings.network.bottleneck or self.default_shape(profile)["bottleneck"]
-        anchored = table is train and self.settings.protocol.anchors is not False
-        offsets = profile.places_within_classes(width) / 2 if anchored else None
-        return replace(split, centroids=centroids, centroid_of_row=split.classes, offsets=offsets)
+        return replace(split, centroids=centroids, centroid_of_row=split.classes)
 
     def default_shape(self, profile: Profile) -> dict[str, Any]:
         settings, shape = self.settings, separating_shape(profile, classify=self.settings.classify)
@@ -32,4 +29,5 @@ class Centroid(Target):
         return {"activation": "relu", "anchors": True}
 
     def default_recipe(self, profile: Profile, network: dict[str, Any]) -> dict[str, Any]:
-        return separating_recipe(profile, classify=self.settings.classify)
+        recipe = separating_recipe(profile, classify=self.settings.classify)
+        return recipe | ({"code_noise": 0.05} if self.settings.protocol.anchors is False else {})

@@ -18,7 +18,7 @@ BLOCK = 1024
 
 
 class LocalCentroid(Centroid):
-    title, reach = "neighbourhood encoder", 1.0
+    title, detail = "neighbourhood encoder", 3.0
 
     def prepare(self, split: Split, table: Table, train: Table, profile: Profile) -> Split:
         near, device = self.settings.neighborhood, split.rows.device

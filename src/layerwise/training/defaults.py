@@ -13,7 +13,8 @@ from layerwise.tuning.separating import separating_recipe
 ADAM = ("torch.optim.AdamW", "torch.optim.Adam")
 
 
-def resolve(settings: Settings, target: Target, profile: Profile) -> ResolvedSettings:
+def resolve(settings: Settings, target: Target, profile: Profile, rows: int) -> ResolvedSettings:
+    """`rows` counts those without a label too."""
     _check_range(settings, profile)
     values = settings.plain()
     network, protocol = values["network"], values["protocol"]
@@ -21,8 +22,12 @@ def resolve(settings: Settings, target: Target, profile: Profile) -> ResolvedSet
     _fill(protocol, {"output": "sigmoid" if protocol["loss"] == "cross_entropy" else None})
     _fill(protocol, target.default_units(profile))
     _fill(protocol, {"output": "linear", "scaling": target.scaling, "shortcut": False, "anchors": False})
+    _fill(protocol, {"calibrate": protocol["anchors"]})
     _fill(protocol, {"loss": "cross_entropy" if protocol["output"] == "sigmoid" else "squared"})
     recipes = _recipes(settings, target.default_recipe(profile, network), profile, anchored=protocol["anchors"])
+    if settings.reconstructs:  # its epochs are passes over all the rows, and were counted for the labelled ones
+        for name in "pretrain", "rbm", "gaussian_rbm", "finetune":
+            recipes[name]["epochs"] *= (len(profile.rows) / rows) ** 0.5
     for name in RECIPES:
         asked, tuned = protocol[name], recipes[name]
         if asked["optimizer"]["_target_"] in ADAM:

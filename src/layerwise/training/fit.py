@@ -8,25 +8,34 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from lightning import Callback
+from torch import Tensor
 
 from layerwise.common.errors import InputError
 from layerwise.common.results import StageRecord
+from layerwise.config import groups
 from layerwise.config.settings import ResolvedSettings, Settings
+from layerwise.config.trainer import TrainerOptions
 from layerwise.data.table import Table
+from layerwise.evaluation.ranking import signed_shares
 from layerwise.evaluation.scores import TrainedModel
 from layerwise.nn.devices import choose_device, in_float32, threads_for
 from layerwise.nn.model import Model
-from layerwise.nn.split import Split
+from layerwise.nn.novelty import Novelty
+from layerwise.nn.split import HeldOut, Split
 from layerwise.targets.base import Target
+from layerwise.training.calibration import InnerFolds, calibrate
 from layerwise.training.checkpoint import Checkpoint
 from layerwise.training.orchestrator import Orchestrator
+from layerwise.training.preparation import preprocessed
+from layerwise.training.pseudo_labels import with_pseudo_labels
 from layerwise.training.sequence import stages_of
-from layerwise.training.setup import Setup, split_of
+from layerwise.training.setup import Setup
 from layerwise.training.start import initialise, seed_of
 from layerwise.training.trainer import Hooks, StageTrainer
 from layerwise.training.transfer import row_digests, source_of, take_weights
 
 _GLOBAL_GENERATOR = threading.Lock()  # from which the modules that a pair or a method creates draw their weights
+_UNWATCHED = StageTrainer(TrainerOptions(), Hooks())
 
 
 @dataclass(frozen=True)
@@ -38,8 +47,7 @@ class Training(TrainedModel):
 
     def split_of(self, table: Table) -> Split:
         model = self.model
-        table = replace(table, values=model.preprocessing.apply_to(table.values))
-        return split_of(table, self.target, np.array(model.info.classes), model.device)
+        return preprocessed(table, model.preprocessing, self.target, np.array(model.info.classes), model.device)[1]
 
 
 def train(
@@ -57,19 +65,26 @@ def train(
     device, source = choose_device(settings.device), copy.deepcopy(source) or source_of(settings)
     trainer = StageTrainer(settings.trainer, replace(hooks, callbacks=[*_callbacks(settings), *hooks.callbacks]))
     with torch.cuda.device(device) if device.type == "cuda" else nullcontext(), torch.enable_grad(), in_float32:
-        with threads_for(len(rows) ** 2 * rows.values.shape[1]):  # the profile compares rows with each other
-            setup = Setup.of(settings, rows, validation, device, source)
+        setup = Setup.of(settings, rows, validation, device, source)
+        prepare(setup, trainer)  # which refuses what cannot work, before any of the work below
+        if setup.unlabelled and setup.settings.protocol.pseudo_labels:
+            labelled = _pseudo_labelled(setup, rows, checkpoint and checkpoint.part("labels"))
+            setup = Setup.of(settings, labelled, validation, device, source, pseudo_labelled=True)
+        setup, folds = _calibrated(setup, checkpoint and checkpoint.part("inner"))
         best: Orchestrator | None = None
         discarded: list[StageRecord] = []
         for restart in range(settings.restarts):
-            attempt = prepare(setup, trainer, restart, checkpoint and checkpoint.part(f"{restart}.pt"))
-            attempt.run()
+            attempt = prepare(setup, trainer, restart, checkpoint and checkpoint.part(f"{restart}.pt")).run()
             best, *losers = sorted([best, attempt], key=lambda run: run.training_error) if best else [attempt]
             discarded += [record for loser in losers for record in loser.records]
-    assert best is not None
-    model = best.problem.model.eval()
+        assert best is not None
+        model, held_out = best.problem.model.eval(), setup.held_out
+        with threads_for(len(rows) ** 2 * setup.train.rows.width):
+            model.strangeness = Novelty.fit(
+                setup.train.rows, folds.parts, held_out.logits.to(device) if held_out else None
+            )
     model.info.row_digests = row_digests(rows)
-    return Training(
+    training = Training(
         model=model,
         snapshots=best.snapshots,
         train=setup.train,
@@ -80,6 +95,8 @@ def train(
         records=best.records,
         discarded=discarded,
     )
+    model.ranking = signed_shares(training)
+    return training
 
 
 def prepare(
@@ -94,6 +111,35 @@ def prepare(
         whole = setup.source is not None and take_weights(problem.model, setup.source)
         stages = stages_of(problem, setup.settings, pretrain=setup.source is None, fresh=not whole)
     return Orchestrator(problem, stages, trainer, seeds, restart, checkpoint)
+
+
+def _calibrated(setup: Setup, checkpoint: Checkpoint | None) -> tuple[Setup, InnerFolds]:
+    table, classes = setup.table, None if setup.train.classes is None else setup.train.classes.cpu()
+    folds = InnerFolds.of(table, None if classes is None else classes.numpy())
+    if classes is None or not setup.info.architecture.calibrated:
+        return setup, folds
+    numbers = iter(range(len(folds.parts)))
+
+    def fit(known: Table, held: Table, effort: float) -> Tensor:
+        model = _classifier(setup.inner(known, effort), checkpoint and checkpoint.part(f"{next(numbers)}.pt"))
+        return model.rows(held.values).map(model.votes)
+
+    stack, logits = calibrate(fit, table, folds, classes, setup.weights.cpu())
+    return replace(setup, stack=stack, held_out=HeldOut(torch.from_numpy(folds.held), logits)), folds
+
+
+def _pseudo_labelled(setup: Setup, rows: Table, checkpoint: Checkpoint | None) -> Table:
+    values = setup.asked.plain() | {"pretrain": groups.read("config")["pretrain"] | groups.choice("pretrain", "none")}
+    values |= {"target": "none", "classify": True}
+    values["protocol"] |= {"calibrate": True, "anchors": None, "shortcut": None}
+    plain, _ = _calibrated(replace(setup, asked=Settings.parse(values)).inner(setup.table, 1), checkpoint)
+    assert plain.held_out is not None
+    return with_pseudo_labels(rows, _classifier(plain, checkpoint and checkpoint.part("all.pt")), plain.held_out)
+
+
+def _classifier(setup: Setup, checkpoint: Checkpoint | None) -> Model:
+    """Trained out of sight, and only as far as its classifiers."""
+    return prepare(setup, _UNWATCHED, 0, checkpoint).run(decoder=False).problem.model.eval()
 
 
 def _callbacks(settings: Settings) -> list[Callback]:

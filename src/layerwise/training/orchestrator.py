@@ -1,7 +1,7 @@
 """Runs a sequence of stages, one Lightning Trainer each, and keeps the record."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 from layerwise.common.results import Phase, StageRecord
 from layerwise.nn.devices import threads_for
 from layerwise.stages.base import Stage
+from layerwise.stages.decoder import DecoderStage
 from layerwise.stages.problem import Problem
 from layerwise.training.checkpoint import Checkpoint, State
 from layerwise.training.start import seed_of
@@ -52,7 +53,8 @@ class Orchestrator(Callback):
         self.problem.model.eval()
         return error
 
-    def run(self) -> None:
+    def run(self, *, decoder: bool = True) -> Self:
+        self.stages = [stage for stage in self.stages if decoder or not isinstance(stage, DecoderStage)]
         model = self.problem.model
         saved = self._checkpoint.read(model.device) if self._checkpoint else None
         if saved:
@@ -65,9 +67,12 @@ class Orchestrator(Callback):
             self.finished, saved = self.finished + 1, None
             phase = stage.record.phase
             if phase in SNAPSHOTS and all(later.record.phase != phase for later in self.stages[self.finished :]):
-                self.snapshots[phase] = model.weights()
+                self.snapshots[phase] = {
+                    name: value for name, value in model.weights().items() if name.startswith("network.")
+                }
         if self._checkpoint:
             self._checkpoint.offer(self._state, finished=True)
+        return self
 
     def on_train_epoch_start(self, trainer: Trainer, stage: LightningModule) -> None:
         assert isinstance(stage, Stage)

@@ -12,6 +12,7 @@ from layerwise.config.settings import MethodChoice, ResolvedSettings
 from layerwise.stages.autoencoder import FinetuneStage, TargetStage
 from layerwise.stages.base import Stage
 from layerwise.stages.classifier import ClassifierStage
+from layerwise.stages.decoder import DecoderStage
 from layerwise.stages.optimizers import build_scheduler
 from layerwise.stages.problem import Problem
 
@@ -39,7 +40,7 @@ def stages_of(
 
 def _pretraining(problem: Problem, method: MethodChoice) -> Iterator[Stage]:
     grow = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(method.resolve())
-    for depth in range(1, problem.network.depth + 1):
+    for depth in range(1, len(problem.network.encoder) + 1):
         try:
             yield from grow(problem, depth, **method.options)
         except ValidationError as error:
@@ -50,19 +51,13 @@ def _pretraining(problem: Problem, method: MethodChoice) -> Iterator[Stage]:
 
 
 def _finetuning(problem: Problem, *, pretrained: bool, fresh: bool) -> Iterator[Stage]:
-    network, protocol, decodes = problem.network, problem.protocol, problem.model.info.decodes_to is not None
+    info = problem.model.info
+    decodes, laid_out = info.decodes_to is not None, info.architecture.laid_out
     if decodes:
-        yield FinetuneStage(problem, fresh=fresh)
-    if network.head is None:
-        return
-    if decodes or pretrained:
-        yield ClassifierStage(problem, frozen=True)
-    yield ClassifierStage(problem, frozen=False)
-    if decodes:  # the codes have moved, so the decoder must catch up; tied weights are the encoder's to set
-        recipe = protocol.pretrain.model_copy(update={"blend": 0.0, "splice": 0.0})
-        catching_up = TargetStage(
-            problem, "decoder", "classifier", recipe, network.decoder, network.depth, network.depth
-        )
-        if protocol.tied:
-            catching_up.trained = [layer.bias for layer in network.decoder]
-        yield catching_up
+        yield ClassifierStage(problem, "finetune") if laid_out else FinetuneStage(problem, fresh=fresh)
+    if info.classifies:
+        if decodes or pretrained:
+            yield ClassifierStage(problem, "softmax")
+        yield ClassifierStage(problem, "classifier")
+    if decodes and problem.network.head:
+        yield DecoderStage(problem)

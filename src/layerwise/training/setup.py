@@ -1,25 +1,31 @@
 """From settings and tables to a problem: preprocessing, rows on the device, scaling, targets and the model's shape."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from layerwise.common.errors import InputError
 from layerwise.config.settings import ResolvedSettings, Settings
 from layerwise.data.splitting import hold_out
 from layerwise.data.table import Table
-from layerwise.nn.devices import check_room
+from layerwise.nn.bounds import tamed, wild_cells
+from layerwise.nn.devices import check_room, threads_for
+from layerwise.nn.discriminant import Discriminant
 from layerwise.nn.model import Model, ModelInfo
 from layerwise.nn.moments import Moments
 from layerwise.nn.network import Architecture
 from layerwise.nn.preprocessing import Preprocessing
 from layerwise.nn.rows import Rows
 from layerwise.nn.scaler import Scaler
-from layerwise.nn.split import Split
+from layerwise.nn.split import HeldOut, Split
+from layerwise.nn.stack import Stack
 from layerwise.stages.problem import Problem
 from layerwise.targets.base import Target
 from layerwise.training.defaults import resolve
+from layerwise.training.preparation import fit_preprocessing, odds_of, preprocessed, row_weights
 from layerwise.training.transfer import like_source
 from layerwise.tuning.profile import Profile
 
@@ -28,14 +34,21 @@ from layerwise.tuning.profile import Profile
 class Setup:
     """What all the restarts of a training share."""
 
+    asked: Settings
     settings: ResolvedSettings
     target: Target
     info: ModelInfo
     preprocessing: Preprocessing
     profile: Profile
+    table: Table  # of `train`, as it was given
     train: Split
+    unlabelled: Split | None  # `train` and the rows without a label, where there are any
     validation: Split | None
+    given_validation: Table | None
+    weights: Tensor  # of the training rows
     source: Model | None  # whose weights it starts from
+    stack: Stack | None = None
+    held_out: HeldOut | None = None
 
     @classmethod
     def of(
@@ -45,63 +58,104 @@ class Setup:
         validation: Table | None,
         device: torch.device,
         source: Model | None = None,
+        *,
+        pseudo_labelled: bool = False,
     ) -> "Setup":
         if settings.distort and table.image_shape is None:
             raise InputError(
                 "distort=true needs images: give their height and width as data.image_shape (in Python, image_shape)."
             )
-        if source:
-            settings = like_source(settings, source, table)
-        normalize = settings.normalize or ("counts" if table.counts else "none")
-        settings = settings.model_copy(update={"normalize": normalize})
-        target = build_target(settings)
+        settings = like_source(settings, source, table) if source else settings
+        settings = settings.model_copy(
+            update={"normalize": settings.normalize or ("counts" if table.counts else "none")}
+        )
+        target, given_validation = build_target(settings), validation
         classes = target.classes(table)
         if validation is None and settings.needs_validation:
             table, validation = map(table.take, hold_out(table, seed=0, by_class=settings.supervised))
-        preprocessing = source.preprocessing if source else Preprocessing.fit(table.values, normalize)
-        table = replace(table, values=preprocessing.apply_to(table.values))
+        everything, unlabelled = table, None
+        preprocessing = source.preprocessing if source else fit_preprocessing(settings, table, target, classes)
+        if settings.supervised and not (pseudo_labelled or table.labelled.all()):
+            table = table.take(np.flatnonzero(table.labelled))
+            unlabelled = preprocessed(everything, preprocessing, target, None, device)[1]
 
-        train = split_of(table, target, classes, device)
+        prepared, train = preprocessed(table, preprocessing, target, classes, device)
         scaling = source.inputs.to(device) if source else settings.protocol.scaling or target.scaling
-        profile = Profile.of(train.rows, train.classes, scaling)
-        resolved = resolve(settings, target, profile)
-        architecture = _architecture(resolved, target, profile, table)
+        if scaling == "shared":  # under which one wild cell would set the unit of all
+            train = replace(train, rows=tamed(train.rows, wild_cells(train.rows)))
+        with threads_for(len(train) ** 2 * train.rows.width):  # the profile compares rows with each other
+            profile = Profile.of(train.rows, train.classes, scaling)
+            resolved = resolve(settings, target, profile, len(everything))
+        architecture = _architecture(resolved, profile, prepared)
         batch_size = resolved.protocol.finetune.batch_size
         batch_size = len(table) if batch_size == "all" else min(batch_size, len(table))
         check_room(device, architecture.weights, batch_size * sum(architecture.encoder + architecture.decoder))
 
         held = None
         if validation:
-            validation = replace(validation, values=preprocessing.apply_to(validation.values))
-            held = target.prepare(split_of(validation, target, classes, device), validation, table, profile)
-        info = ModelInfo(
-            architecture=architecture,
-            normalize=normalize,
-            target=settings.target.name,
-            decodes_to=settings.target.decodes_to,
-            classes=classes.tolist(),
-        )
+            validation, held = preprocessed(validation, preprocessing, target, classes, device)
+            held = target.prepare(held, validation, prepared, profile)
+        weights = row_weights(settings, table, train, classes)
         return cls(
-            resolved, target, info, preprocessing, profile, target.prepare(train, table, table, profile), held, source
+            asked=settings,
+            settings=resolved,
+            target=target,
+            info=ModelInfo(
+                architecture=architecture,
+                n_features=table.values.shape[1],
+                normalize=resolved.normalize,
+                spatial=preprocessing.filters is not None,
+                target=settings.target.name,
+                decodes_to=settings.target.decodes_to,
+                classes=classes.tolist(),
+                classifies=settings.classify,
+            ),
+            preprocessing=preprocessing,
+            profile=profile,
+            table=table,
+            train=replace(
+                target.prepare(train, prepared, prepared, profile),
+                odds=odds_of(weights, train, architecture.calibrated),
+            ),
+            unlabelled=unlabelled,
+            validation=held,
+            given_validation=given_validation,
+            weights=weights,
+            source=source,
         )
+
+    def inner(self, known: Table, effort: float) -> "Setup":
+        """The same on some of its rows. A source that has learned labels may know those of the others."""
+        source = self.source if self.source and not self.source.info.classes else None
+        settings = self.asked.model_copy(update={"effort": effort * self.asked.effort})
+        return Setup.of(settings, known, self.given_validation, self.train.rows.device, source, pseudo_labelled=True)
 
     def problem(self) -> Problem:
         """With a new, untrained model."""
         settings, architecture, model = self.settings, self.info.architecture, Model(self.info.model_copy())
         model.preprocessing, model.inputs = self.preprocessing, self.profile.scaler
         if architecture.output == "linear":
-            model.outputs = _output_scaler(model.inputs, self.train.centroids if architecture.anchors else None)
+            model.outputs = _output_scaler(model.inputs, self.train.centroids if architecture.laid_out else None)
+        if architecture.calibrated:
+            model.discriminant, model.stack = self._discriminant, self.stack or model.stack
         return Problem(
             model=model.to(self.train.rows.device),
             target=self.target,
             protocol=settings.protocol,
             train=self.train,
+            unlabelled=self.unlabelled,
             validation=self.validation,
+            held_out=self.held_out,
             moments=self.profile.moments,
             effort=settings.effort,
             sparsity=settings.pretrain.sparsity,
             distort=settings.distort,
         )
+
+    @cached_property
+    def _discriminant(self) -> Discriminant:
+        assert self.train.classes is not None
+        return Discriminant.fit(self.train.rows, self.profile.scaler, self.train.classes, self.weights)
 
 
 def build_target(settings: Settings) -> Target:
@@ -111,15 +165,10 @@ def build_target(settings: Settings) -> Target:
     return target
 
 
-def split_of(table: Table, target: Target, classes: np.ndarray, device: torch.device) -> Split:
-    """Of a table whose values are preprocessed."""
-    numbers = target.class_numbers(table, classes)
-    return Split(Rows(table.values, device), None if numbers is None else torch.from_numpy(numbers).to(device))
-
-
-def _architecture(settings: ResolvedSettings, target: Target, profile: Profile, table: Table) -> Architecture:
+def _architecture(settings: ResolvedSettings, profile: Profile, table: Table) -> Architecture:
     shape, protocol, features = settings.network, settings.protocol, profile.rows.width
     classes, mirrored = len(profile.moments.class_sizes), shape.hidden if shape.decoder is None else shape.decoder[::-1]
+    classifies = settings.classify or protocol.anchors
     return Architecture(
         encoder=(features, *shape.hidden, shape.bottleneck),
         decoder=(features, *mirrored, shape.bottleneck) if settings.decodes or settings.pretrains else (),
@@ -130,9 +179,9 @@ def _architecture(settings: ResolvedSettings, target: Target, profile: Profile, 
         output=protocol.output,
         tied=protocol.tied,
         shortcut=protocol.shortcut,
-        anchors=classes if protocol.anchors else 0,
-        reach=target.reach,
-        classes=classes if settings.classify else 0,
+        classes=classes if classifies else 0,
+        calibrated=classifies and protocol.calibrate,
+        laid_out=protocol.anchors,
     )
 
 

@@ -2,17 +2,10 @@
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from layerwise.nn.layers import Anchored
-from layerwise.nn.model import Model
-from layerwise.nn.moments import Moments
 from layerwise.nn.network import Shortcut
-from layerwise.nn.objectives import crowding
 from layerwise.nn.pca import PCA
 from layerwise.stages.problem import Problem
-
-SPREADING_STEPS = 50
 
 
 def seed_of(seeds: np.random.SeedSequence, *key: int) -> int:
@@ -29,13 +22,12 @@ def initialise(problem: Problem, seeds: np.random.SeedSequence) -> None:
         output, mean = model.network.decoder[0], model.outputs(problem.moments.mean.float()[None])[0]
         output.bias.copy_(mean.logit(1e-3) if output.activation == "sigmoid" else mean)
     if protocol.informed_start and not model.info.reconstructs and problem.train.rows.width > len(problem.train):
-        model.network.encoder[0].shrink(0.1)  # random weights on directions that no row covers are never unlearned
+        for first in model.network.encoder[:1]:
+            first.shrink(0.1)  # random weights on directions that no row covers are never unlearned
     if model.network.shortcut:
         _start_from_pca(problem, model.network.shortcut)
-    if isinstance(code := model.network.encoder[-1], Anchored):
-        code.weight.mul_(0.1)
-        code.membership.weight.zero_()
-        code.anchors.copy_(_layout(model, problem.moments, generator))
+    if model.layout is not None and model.network.head:
+        model.network.head.weight.zero_()
 
 
 def _start_from_pca(problem: Problem, shortcut: Shortcut) -> None:
@@ -48,21 +40,3 @@ def _start_from_pca(problem: Problem, shortcut: Shortcut) -> None:
     floor = 1e-4 * deviations[0].item() + 1e-12
     shortcut.deviations[:found] = deviations.clamp(min=floor)
     shortcut.remainder.copy_(remainders.mean().sqrt().clamp(min=floor))
-
-
-def _layout(model: Model, moments: Moments, generator: torch.Generator) -> Tensor:
-    """The centroids' principal coordinates, pushed apart where they crowd."""
-    centroids = model.outputs(moments.class_means.float())
-    classes, width = len(centroids), model.code_width
-    directions, sizes, _ = torch.linalg.svd(centroids - centroids.mean(0), full_matrices=False)
-    anchors = 0.05 * torch.randn(classes, width, generator=generator).to(centroids.device)
-    principal = (directions * (sizes / sizes[0].clamp(min=1e-12)).sqrt())[:, :width]
-    anchors[:, : principal.shape[1]] += principal * classes ** (0.5 + 1 / max(width, 2)) / 2
-    for _ in range(SPREADING_STEPS):
-        anchors -= 0.2 * _crowding_slope(anchors / 1.3)
-    return anchors - anchors.mean(0)
-
-
-@torch.enable_grad()
-def _crowding_slope(anchors: Tensor) -> Tensor:
-    return torch.autograd.grad(crowding(anchors.requires_grad_()), anchors)[0]

@@ -25,11 +25,13 @@ def like_source(settings: Settings, source: Model, table: Table) -> Settings:
     """The settings, with the source's preprocessing, hidden layers and units, which they may not contradict."""
     info, plan, values = source.info, source.info.architecture, settings.plain()
     width = table.values.shape[1]
-    if source.n_features != width or (table.features and info.features not in (None, table.features)):
+    if info.n_features != width or (table.features and info.features not in (None, table.features)):
         raise InputError(
-            f"The model to start from has {source.n_features:,} features, and these rows have {width:,}: "
+            f"The model to start from has {info.n_features:,} features, and these rows have {width:,}: "
             "both need the same ones, in the same order."
         )
+    if settings.select not in (None, len(source.preprocessing.panel)):
+        raise InputError(f"select={settings.select} would change the features of the model to start from.")
     network, protocol = values["network"], values["protocol"]
     for group, key, value in (
         (values, "normalize", info.normalize),
@@ -49,11 +51,14 @@ def like_source(settings: Settings, source: Model, table: Table) -> Settings:
 def take_weights(model: Model, source: Model) -> bool:
     """Copy each layer that does the same work in both. Return whether the decoder is among them."""
     ours, theirs = model.network, source.network
-    plans = [each.info.architecture.model_dump(exclude={"classes", "image_shape"}) for each in (model, source)]
+    plans = [
+        each.info.architecture.model_dump(exclude={"classes", "calibrated", "image_shape"}) for each in (model, source)
+    ]
     same_classes = model.info.classes == source.info.classes
     same_target = model.info.decodes_to == source.info.decodes_to and (same_classes or model.info.reconstructs)
     whole = same_target and plans[0] == plans[1]
-    same_code = _plain_twins(ours.encoder[-1], theirs.encoder[-1]) and not (ours.shortcut or theirs.shortcut)
+    has_codes = all(len(each.encoder) == each.depth and not each.shortcut for each in (ours, theirs))
+    same_code = has_codes and _plain_twins(ours.encoder[-1], theirs.encoder[-1])
     depth = ours.depth if whole or same_code else ours.depth - 1
     ours.encoders[:depth].load_state_dict(theirs.encoders[:depth].state_dict())
     if whole:

@@ -18,7 +18,7 @@ from layerwise.nn.scaler import Scaler
 
 FOLDS = 5
 MOST_ROWS, MOST_VALUES, ENOUGH_HELD_OUT = 1500, 2**23, 250
-MOST_WHITENED = 128
+MOST_WHITENED, MOST_PAIRED = 128, 256
 SHRINKAGES = (1.0, 0.1, 0.001)  # added to the noise's variance in every direction, as a share of its mean
 WORTHWHILE = 0.95  # a choice must bring the score under this share of the best so far
 
@@ -31,7 +31,8 @@ class Metric:
 
     def scaler(self, moments: Moments, rows: Tensor, classes: Tensor) -> Scaler:
         """`rows` are a sample of those that `moments` describe. A typical scaled row has a root mean square of 1."""
-        scaler = Scaler.of(moments.mean, self.units / _relevance(moments) if self.weighs_relevance else self.units)
+        units = self.units / _relevance(moments, rows, classes) if self.weighs_relevance else self.units
+        scaler = Scaler.of(moments.mean, units)
         if self.shrinkage is not None:
             noise = scaler(rows) - scaler(moments.class_means.float())[classes]
             scaler.directions, scaler.damping = _whitening(noise, self.shrinkage)
@@ -40,43 +41,32 @@ class Metric:
         return scaler
 
 
-@dataclass(frozen=True)
-class Scores:
-    """Held-out Brier scores of two classifiers."""
-
-    nearest_rows: float
-    nearest_centroid: float
-
-    @property
-    def best(self) -> float:
-        return min(self.nearest_rows, self.nearest_centroid)
-
-
-def learn_scaler(train: Rows, classes: Tensor, moments: Moments) -> tuple[Scaler, Scores]:
+def learn_scaler(train: Rows, all_classes: Tensor, moments: Moments) -> Scaler:
     places = train.sample(min(MOST_ROWS, max(100, MOST_VALUES // train.width)))
-    rows, classes = train[places], classes[places]
+    rows, classes = train[places], all_classes[places]
     folds = list(_folds(rows, classes))
-    deviation, *others = _units(moments, rows)
+    deviation, *others = _units(moments)
     metric = Metric(deviation)
-    scores = _scores(metric, folds)
+    score = _score(metric, folds)
     changes: list[dict] = [{"units": units} for units in others]
     changes += [{"weighs_relevance": True}] + [{"shrinkage": level} for level in SHRINKAGES]
     for change in changes:
         trial = replace(metric, **change)
-        trial_scores = _scores(trial, folds)
-        if trial_scores.best < WORTHWHILE * scores.best - 0.1 / len(rows):
-            metric, scores = trial, trial_scores
-    return metric.scaler(moments, rows, classes), scores
+        trial_score = _score(trial, folds)
+        if trial_score < WORTHWHILE * score - 0.1 / len(rows):
+            metric, score = trial, trial_score
+    if metric.weighs_relevance:  # a faint interaction shows only in many rows
+        places = train.sample(max(len(rows), MOST_VALUES // train.width))
+    return metric.scaler(moments, train[places], all_classes[places])
 
 
 Fold = tuple[Moments, Tensor, Tensor, Tensor, Tensor]
 
 
-def _units(moments: Moments, rows: Tensor) -> list[Tensor]:
+def _units(moments: Moments) -> list[Tensor]:
     deviation = moments.variance.sqrt()
     span = moments.high.double() - moments.low
-    without_outliers = (rows - rows.median(0).values).double().abs().mean(0).clamp(min=0.01 * deviation)
-    return [deviation, span, deviation.mean().expand_as(span), without_outliers]
+    return [deviation, span, deviation.mean().expand_as(span)]
 
 
 def _folds(rows: Tensor, classes: Tensor) -> Iterator[Fold]:
@@ -92,7 +82,8 @@ def _folds(rows: Tensor, classes: Tensor) -> Iterator[Fold]:
             yield Moments.of(Rows(known[0], rows.device), known[1]), *known, rows[held], classes[held]
 
 
-def _scores(metric: Metric, folds: list[Fold]) -> Scores:
+def _score(metric: Metric, folds: list[Fold]) -> float:
+    """The held-out Brier score of nearest rows or of the nearest centroid, whichever is better."""
     widths = torch.logspace(-7, 2, 10, base=2, device=metric.units.device)[:, None, None]
     totals, count = torch.zeros(2, len(widths), device=widths.device), 0
     for moments, known, known_classes, held, held_classes in folds:
@@ -110,17 +101,39 @@ def _scores(metric: Metric, folds: list[Fold]) -> Scores:
             (torch.stack([by_rows, by_centroids]) - functional.one_hot(held_classes, len(sizes))).square().sum((2, 3))
         )
         count += len(held)
-    return Scores(*(totals.amin(1) / max(count, 1)).tolist())
+    return totals.min().item() / max(count, 1)
 
 
-def _relevance(moments: Moments) -> Tensor:
-    """One less each feature's false discovery rate, by an F-test of its class means; never quite zero."""
-    rows, classes, between = int(moments.class_sizes.sum()), len(moments.class_sizes), moments.between_class_variance
-    freedom = max(classes - 1, 1), max(rows - classes, 1)
-    ratio = (between / freedom[0] / ((moments.variance - between).clamp(min=0) / freedom[1])).nan_to_num()
-    p_values, order = torch.from_numpy(fdtrc(*freedom, ratio.cpu().numpy())).to(ratio).sort()
-    rates = p_values * len(order) / torch.arange(1, len(order) + 1, device=order.device)
+def _relevance(moments: Moments, rows: Tensor, classes: Tensor) -> Tensor:
+    """One less each feature's false discovery rate, by an F-test of its class means; never quite zero.
+
+    Where the rows allow it, its products with each feature are tested too: some features matter only together.
+    """
+    count, width = len(moments.class_sizes), rows.shape[1]
+    p_values = _f_test(moments.between_class_variance / moments.variance, int(moments.class_sizes.sum()), count)
+    if width <= min(MOST_PAIRED, len(rows) / 2):
+        standard = Scaler.of(moments.mean, moments.variance.sqrt())(rows)
+        paired = width * _f_test(_explained_in_products(standard, classes), len(rows), count)
+        p_values = (2 * p_values.minimum(paired)).clamp(max=1)  # Bonferroni's correction
+    p_values, order = p_values.sort()
+    rates = p_values * width / torch.arange(1, width + 1, device=order.device)
     return (1.02 - rates.flip(0).cummin(0).values.flip(0))[order.argsort()]
+
+
+def _explained_in_products(rows: Tensor, classes: Tensor) -> Tensor:
+    """For each feature, the largest share of variance that the classes explain in its product with any feature."""
+    means = rows.T @ rows / len(rows)
+    variances = rows.square().T @ rows.square() / len(rows) - means.square()
+    members = (rows[classes == number] for number in classes.unique())
+    between = sum(len(part) / len(rows) * (part.T @ part / len(part) - means).square() for part in members)
+    return (between / (variances + 1e-3)).amax(1)
+
+
+def _f_test(explained: Tensor, rows: int, classes: int) -> Tensor:
+    """The p-values of the shares of variance that the classes explain."""
+    freedom, explained = (max(classes - 1, 1), max(rows - classes, 1)), explained.double().nan_to_num().clamp(0, 1)
+    ratio = explained / freedom[0] / ((1 - explained) / freedom[1])
+    return torch.from_numpy(fdtrc(*freedom, ratio.cpu().numpy())).to(ratio)
 
 
 def _whitening(noise: Tensor, shrinkage: float) -> tuple[Tensor, Tensor]:

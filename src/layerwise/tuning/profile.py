@@ -5,14 +5,14 @@ from functools import cached_property
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from layerwise.config.protocol import Scaling
+from layerwise.nn.bounds import bounds
 from layerwise.nn.moments import Moments
 from layerwise.nn.pca import PCA
 from layerwise.nn.rows import Rows
 from layerwise.nn.scaler import Scaler
-from layerwise.tuning.metric import Scores, learn_scaler
+from layerwise.tuning.metric import learn_scaler
 
 QUERIES, MOST_NEIGHBOURS, MOST_PCA_ROWS = 128, 20_000, 2000
 
@@ -23,15 +23,19 @@ class Profile:
     classes: Tensor | None
     moments: Moments
     scaler: Scaler
-    scores: Scores | None = None  # under a learned scaling
 
     @classmethod
     def of(cls, rows: Rows, classes: Tensor | None, scaling: Scaling | Scaler) -> "Profile":
+        if scaling == "learned" and classes is not None:
+            low, high = bounds(rows)
+            rows = rows.within(low, high)
+            moments = Moments.of(rows, classes)
+            scaler = learn_scaler(rows, classes, moments)
+            scaler.low, scaler.high = low, high
+            return cls(rows, classes, moments, scaler)
         moments = Moments.of(rows, classes)
         if isinstance(scaling, Scaler):
             return cls(rows, classes, moments, scaling)
-        if scaling == "learned" and classes is not None:
-            return cls(rows, classes, moments, *learn_scaler(rows, classes, moments))
         if scaling == "minimal" and moments.in_unit_interval:
             return cls(rows, classes, moments, Scaler.of(torch.zeros_like(moments.low)))
         if scaling == "shared":
@@ -43,31 +47,6 @@ class Profile:
         """The typical distance, after scaling, from a row to the nearest of another class."""
         assert self.classes is not None
         return self._nearest(self.classes).median().item()
-
-    @cached_property
-    def class_deviation(self) -> float:
-        """Of a typical scaled row from its centroid, in root mean square."""
-        assert self.classes is not None
-        places = self.rows.sample(QUERIES)
-        centroids = self.moments.class_means[self.classes[places]].float()
-        return (self.scaler(self.rows[places]) - self.scaler(centroids)).square().mean(1).median().sqrt().item()
-
-    @cached_property
-    def centroid_gap(self) -> float:
-        """The typical distance, after scaling, from a centroid to the nearest other."""
-        centroids = self.scaler(self.moments.class_means.float())
-        return torch.cdist(centroids, centroids).fill_diagonal_(torch.inf).amin(1).median().item()
-
-    def places_within_classes(self, width: int) -> Tensor:
-        """Each row's standardised principal coordinates about its centroid. Without them a class is one dot."""
-        assert self.classes is not None
-        scaler, centroids = Scaler.of(self.scaler.center, self.scaler.spread), self.moments.class_means.float()
-        places = self.rows.sample(self._most_pca_rows)
-        differences = self.rows[places] - centroids[self.classes[places]] + scaler.center
-        pca = PCA.fit(Rows(differences, differences.device), scaler, width)
-        coordinates = self.rows.map(pca.encode, onto=self.rows.device) - pca.encode(centroids)[self.classes]
-        coordinates /= coordinates.square().mean(0).sqrt().clamp(min=1e-6)
-        return functional.pad(coordinates.clamp(-4, 4), (0, width - coordinates.shape[1]))
 
     def recombination(self, bottleneck: int) -> tuple[bool, bool]:
         """Whether rows are too few to cover the data, and whether a row spliced from two looks like a real one.

@@ -23,15 +23,11 @@ def separating_recipe(profile: Profile, *, classify: bool) -> dict[str, Any]:
     if not classify:  # a picture gains little from small batches, or from the last passes over many rows
         batch_size, epochs = max(batch_size, min(400, rows // 20)), epochs * (1 - 0.09 * (plenty - 1))
     rate = min(1e-2, 0.1 / features**0.5)
-    recipe = {"epochs": epochs, "batch_size": batch_size, "code_noise": 0.05}
-    scores = profile.scores
-    if scores and scores.nearest_centroid <= scores.nearest_rows:
-        # The classes are round: much noise and decay leave little but the linear solution.
-        noise = max(1.5 * profile.class_deviation, 0.3 * profile.centroid_gap)
-        return recipe | {"noise": noise, "optimizer": adam(rate / 3, 600 * batch_size / (epochs * rows))}
-    recipe["optimizer"] = adam(rate * stride, 0.1)
-    if features <= 50 and scores and scores.best < 0.3:  # with few features and clear classes, noise alone will do
-        return recipe | {"noise": 0.07 * profile.margin}
-    # Many rows need less noise, and can bear a harder push.
-    push = 0.06 * plenty**0.33 * profile.margin / features**0.5
-    return recipe | {"noise": 0.05 * profile.margin / plenty**0.5, "adversarial": push}
+    return {
+        "epochs": epochs,
+        "batch_size": batch_size,
+        "optimizer": adam(rate * stride, 0.1),
+        # Many rows need less noise, and can bear a harder push.
+        "noise": 0.05 * profile.margin / plenty**0.5,
+        "adversarial": 0.06 * plenty**0.33 * profile.margin / features**0.5,
+    }

@@ -1,0 +1,42 @@
+"""Logarithms of counts."""
+
+import math
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+Normalization = Literal["none", "log", "counts"]
+
+DEPTH = 1e4  # counts a cell, after normalising
+LARGEST_LOGARITHM = 20.0  # above log2 of a million
+
+
+def normalized(rows: Tensor, kind: Normalization) -> Tensor:
+    if kind == "none":
+        return rows
+    if kind == "counts":
+        rows = torch.where(_are_logarithms(rows), rows.clamp(max=LARGEST_LOGARITHM).exp() - 1, rows)
+        rows = rows * (DEPTH / rows.nan_to_num(0).sum(1, keepdim=True).clamp(min=1e-30))
+    if torch.compiler.is_exporting():  # ONNX has only log(1 + x), in which a tiny x is lost
+        return torch.where(rows < 1e-2, rows * (1 - rows / 2 + rows * rows / 3), (1 + rows).log()) / _log_of_base(kind)
+    return rows.log1p() / _log_of_base(kind)
+
+
+def denormalized(rows: Tensor, kind: Normalization) -> Tensor:
+    """Counts come back at equal depth."""
+    if kind == "none":
+        return rows
+    rows = rows * _log_of_base(kind)
+    return torch.where(rows.abs() < 1e-2, rows * (1 + rows / 2 + rows * rows / 6), rows.exp() - 1)
+
+
+def _log_of_base(kind: Normalization) -> float:
+    return math.log(2) if kind == "log" else 1.0
+
+
+def _are_logarithms(rows: Tensor) -> Tensor:
+    """Which rows are normalised already: counts are whole numbers, or else estimates of which some are large."""
+    values = rows.nan_to_num(0)
+    fractional = (values - values.round()).abs().amax(1, keepdim=True) > 1e-3
+    return fractional & (values.amax(1, keepdim=True) < LARGEST_LOGARITHM)

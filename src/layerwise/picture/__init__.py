@@ -1,0 +1,1 @@
+"""Fitting the layout of a centroid-encoder's codes."""
