@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from torch import Tensor, nn
 
 from layerwise.common.errors import InputError
@@ -120,7 +120,9 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             raise InputError("n_neighbors and radius need target='neighborhood'.")
         table, validation = self._table(X, y, groups, settings), None
         if sample_weight is not None:
-            weights = _check_sample_weight(sample_weight, X, np.float64, ensure_non_negative=True)
+            weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, ensure_non_negative=True)
+            if weights.shape != (len(table),) or not weights.any():
+                raise InputError(f"sample_weight needs one weight for each of the {len(table):,} rows, not all zero.")
             table = replace(table, weights=weights).take(np.flatnonzero(weights))
         if self.validation:
             table, validation = map(table.take, set_aside(table, self.validation, settings.seed))
