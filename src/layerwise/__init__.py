@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from layerwise.common.imports import uncollected
 
 if TYPE_CHECKING:
-    from layerwise.estimators import CentroidClassifier, CentroidEncoder, DeepAutoencoder, load
+    from layerwise.estimators import CentroidClassifier, CentroidEncoder, CentroidRegressor, DeepAutoencoder, load
     from layerwise.nn.scg import SCG
 
-__all__ = ["SCG", "CentroidClassifier", "CentroidEncoder", "DeepAutoencoder", "load"]
+__all__ = ["SCG", "CentroidClassifier", "CentroidEncoder", "CentroidRegressor", "DeepAutoencoder", "load"]
 
 
 def __getattr__(name: str) -> Any:

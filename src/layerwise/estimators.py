@@ -9,7 +9,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
@@ -118,6 +124,8 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         settings = compose(self._fixed | given | {"seed": self._seed()} | (self.overrides or {}))
         if settings.target.name != "neighborhood" and given.keys() & {KEYS["n_neighbors"], KEYS["radius"]}:
             raise InputError("n_neighbors and radius need target='neighborhood'.")
+        if settings.regresses != isinstance(self, RegressorMixin):
+            raise InputError("target='outcome' is CentroidRegressor's, which has no other.")
         table, validation = self._table(X, y, groups, settings), None
         if sample_weight is not None:
             weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, ensure_non_negative=True)
@@ -139,7 +147,11 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             self.classes_ = np.unique(table.labels[table.labelled])
 
     def _table(self, X: Any, y: Any, groups: Any, settings: Settings) -> Table:
-        if settings.supervised:
+        outcome = None
+        if settings.regresses:
+            X, y = validate_data(self, X, y, y_numeric=True, **AS_ROWS)
+            outcome, y = check_array(y, ensure_2d=False, input_name="y").astype(float), None
+        elif settings.supervised:
             if y is not None:
                 y = spelled_alike(column_or_1d(y, warn=True), [])
             X, y = validate_data(self, X, y, **AS_ROWS)
@@ -162,6 +174,7 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             features=list(getattr(self, "feature_names_in_", [])),
             ids=np.arange(X.shape[0]),
             labels=y,
+            outcome=outcome,
             unlabelled=None if mark is None else y == mark,
             groups=None if groups is None else np.asarray(groups),
             image_shape=shape and tuple(shape),
@@ -303,7 +316,44 @@ class CentroidClassifier(ClassifierMixin, CentroidEncoder):
         return float(np.average(predicted == np.reshape(y, predicted.shape), weights=sample_weight))
 
 
-def load(path: str | Path, trusted: Collection[str] = ()) -> DeepAutoencoder | CentroidEncoder:
+class CentroidRegressor(RegressorMixin, _Estimator):
+    """Predicts a continuous outcome. From a row's code, the centroid of the rows with a like outcome can be decoded."""
+
+    _fixed: ClassVar = {"target": "outcome"}
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        hidden: tuple[int, ...] | None = None,
+        network: str | None = None,
+        select: int | None = None,
+        pretrain: str | None = None,
+        protocol: str | None = None,
+        normalize: str | None = None,
+        effort: float | None = None,
+        restarts: int | None = None,
+        distort: bool | None = None,
+        image_shape: tuple[int, ...] | None = None,
+        validation: float | None = None,
+        warm_start: bool = False,
+        callbacks: list[Any] | None = None,
+        logger: Any = None,
+        overrides: dict[str, Any] | None = None,
+        device: str | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self._remember(locals())
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
+        return self._fit_or_keep(X, y, groups, sample_weight)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._map(Model.outcome, X)
+
+
+def load(path: str | Path, trusted: Collection[str] = ()) -> DeepAutoencoder | CentroidEncoder | CentroidRegressor:
     """The fitted estimator in a saved file or a run's folder. It works on the CPU.
 
     A model with layers of the user's own needs their module's name among `trusted`.
@@ -311,13 +361,13 @@ def load(path: str | Path, trusted: Collection[str] = ()) -> DeepAutoencoder | C
     model = load_model(Path(path), [trusted] if isinstance(trusted, str) else trusted)
     info = model.info
     kind = CentroidClassifier if info.classifies else CentroidEncoder if info.classes else DeepAutoencoder
-    estimator = kind()
+    estimator = CentroidRegressor() if info.regresses else kind()
     stored = {name: tuple(value) if isinstance(value, list) else value for name, value in info.parameters.items()}
     estimator.set_params(**{name: stored[name] for name in estimator.get_params().keys() & stored.keys()})
     estimator.model_, estimator.n_features_in_ = model, info.n_features
     if info.features is not None:
         estimator.feature_names_in_ = np.array(info.features, dtype=object)
-    if info.classes:
+    if info.classes and not info.regresses:
         estimator.classes_ = np.array(info.classes)
     return estimator
 

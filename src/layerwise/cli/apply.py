@@ -71,11 +71,13 @@ def _results(model: Model, values: Matrix, refine: int) -> tuple[np.ndarray, dic
     def results(rows: Tensor) -> Tensor:
         codes, filled = refined_codes(model, rows, refine), model.preprocessing.filled(rows)
         parts = list(model.probabilities(filled).max(1)) if info.classifies else []
+        parts += [model.outcome(filled)] if info.regresses else []
         parts += [model.row_errors(rows, codes)] if info.reconstructs else []
         parts += [model.novelty(filled)] if model.strangeness.is_fitted else []
         return torch.column_stack([codes.double(), *parts])
 
-    names = ["probability", "label"] * info.classifies + ["reconstruction_error"] * info.reconstructs + ["novelty"]
+    names = ["probability", "label"] * info.classifies + ["outcome"] * info.regresses
+    names += ["reconstruction_error"] * info.reconstructs + ["novelty"]
     codes, others = np.split(model.map(results, values, fill=False), [model.code_width], axis=1)
     columns = dict(zip(names, others.T, strict=False))
     columns |= {name: columns[name].astype(np.float32) for name in columns.keys() & {"probability", "novelty"}}

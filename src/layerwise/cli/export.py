@@ -27,6 +27,8 @@ class _Outputs(nn.Module):
             outputs["decoded"] = self.decoder(outputs["codes"])
         if self.model.info.classifies:
             outputs["probabilities"] = self.model.probabilities(rows)
+        if self.model.info.regresses:
+            outputs["outcome"] = self.model.outcome(rows)
         return outputs
 
 
@@ -53,7 +55,8 @@ def export_onnx(run: Path, output: Path, *, overwrite: bool = False, trusted: Co
         )
     assert program is not None
     graph = program.model_proto
-    described = {"features": json.dumps(model.info.features), "classes": json.dumps(model.info.classes)}
+    classes = [] if model.info.regresses else model.info.classes
+    described = {"features": json.dumps(model.info.features), "classes": json.dumps(classes)}
     onnx.helper.set_model_props(graph, described)
     with atomically(output) as scratch:
         scratch.write_bytes(graph.SerializeToString())

@@ -67,8 +67,12 @@ class RunConfig(Settings):
             raise ValueError("compare_autoencoder=true needs a supervised run: this one is an autoencoder already.")
         if self._takes_log and self.normalize not in (None, "log"):
             raise ValueError(f"data.log=true is normalize=log, and contradicts normalize={self.normalize}.")
+        if getattr(self.data, "outcome", None) and self.supervised and not self.regresses:
+            raise ValueError(f"data.outcome is a number to predict: set target=outcome, not {self.target.name}.")
+        if self.regresses and (self.probe or self.data.unlabelled is not None or self.data.labels_per_class):
+            raise ValueError("probe, data.unlabelled and data.labels_per_class need classes, and an outcome has none.")
         offered = {"rows": self.reconstructs, "images": self.reconstructs, "probabilities": self.classify}
         for name, metric in self.chosen_metrics.items():
-            if not offered.get(str(metric.inputs), self.supervised):
+            if not offered.get(str(metric.inputs), self.supervised and not self.regresses):
                 raise ValueError(f"metrics.{name} needs {metric.inputs}, with their truth, and this run has none.")
         return self

@@ -35,6 +35,7 @@ class TargetChoice(Component):
 
     name: str
     decodes_to: Decoded | None
+    regresses: bool = False  # it learns a number for each row, in place of a label
 
 
 class Shape(Schema):
@@ -94,6 +95,10 @@ class Settings(Schema):
         return self.target.decodes_to is not None
 
     @property
+    def regresses(self) -> bool:
+        return self.target.regresses
+
+    @property
     def supervised(self) -> bool:
         return self.classify or not self.reconstructs
 
@@ -134,6 +139,11 @@ class Settings(Schema):
             raise ValueError(f"protocol.anchors=true needs a target that decodes to centroids, not {target}.")
         if protocol.calibrate is False and protocol.anchors is not False and self.target.decodes_to == "centroids":
             raise ValueError("protocol.calibrate=false needs protocol.anchors=false: a layout needs the calibration.")
+        for name in "classify", "class_weight":
+            if getattr(self, name) and self.regresses:
+                raise ValueError(f"{name} needs classes, and {target} predicts a number.")
+        if self.regresses and protocol.anchors is False:
+            raise ValueError(f"{target} needs protocol.anchors=true, as under protocol=tuned.")
         for name in "class_weight", "select":
             if getattr(self, name) and not self.supervised:
                 raise ValueError(f"{name} needs classes, and {target} has none without classify=true.")

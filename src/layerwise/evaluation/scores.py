@@ -32,6 +32,10 @@ class TrainedModel:
         """By the first part of their metrics' keys."""
         return ({"validation": self.validation} if self.validation else {}) | {"test": test}
 
+    @property
+    def collapsed(self) -> bool:
+        return bool(self.train.rows.map(self.model.encode).std(0).max() < 1e-4)
+
     @cached_property
     def pca(self) -> PCA:
         """The baseline of the code's width. It sees the units in which the network's error is measured."""
@@ -46,7 +50,8 @@ class Scores:
     collapsed: bool = False
     truth: np.ndarray | None = None  # of each test row, as a number
     predicted: np.ndarray | None = None
-    probabilities: dict[str, np.ndarray] = field(default_factory=dict)  # by the prefix of their model's metrics
+    # Class probabilities or outcomes, by the prefix of their model's metrics.
+    outputs: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __or__(self, other: "Scores") -> "Scores":
         predicting = self if other.predicted is None else other
@@ -56,5 +61,5 @@ class Scores:
             collapsed,
             predicting.truth,
             predicting.predicted,
-            self.probabilities | other.probabilities,
+            self.outputs | other.outputs,
         )

@@ -20,8 +20,7 @@ def score_separation(trained: TrainedModel, test: Split) -> Scores:
     votes = {part: vote(model.encode, trained.train, split) for part, split in parts.items()}
     metrics = {f"{part}/knn_error": error_of(votes[part].argmax(1), split) for part, split in parts.items()}
     metrics["pca/test/knn_error"] = error_of(vote(trained.pca.encode, trained.train, test).argmax(1), test)
-    collapsed = bool(trained.train.rows.map(model.encode).std(0).max() < 1e-4)
-    scores = Scores(metrics, collapsed, classes_in(test), votes["test"].argmax(1), {"": votes["test"]})
+    scores = Scores(metrics, trained.collapsed, classes_in(test), votes["test"].argmax(1), {"": votes["test"]})
     return scores | _score_classifier(trained, test) if model.info.classifies else scores
 
 

@@ -27,4 +27,4 @@ def logistic_regression(known: Table, classes: np.ndarray, held_out: Table, trut
         [model.predict_proba(held_out.values[rows]) for rows in Rows(held_out.values).blocks()]
     )
     log_loss = -np.log(probabilities[np.arange(len(truth)), truth].clip(1e-30)).mean()
-    return Scores({"logistic/test/log_loss": float(log_loss)}, probabilities={"logistic/": probabilities})
+    return Scores({"logistic/test/log_loss": float(log_loss)}, outputs={"logistic/": probabilities})

@@ -21,6 +21,7 @@ from layerwise.nn.normalization import Normalization
 from layerwise.nn.novelty import Novelty
 from layerwise.nn.objectives import squared_distances
 from layerwise.nn.preprocessing import Preprocessing
+from layerwise.nn.regression import Regression
 from layerwise.nn.rows import Rows
 from layerwise.nn.scaler import Scaler
 from layerwise.nn.spatial import SpatialFilters
@@ -42,6 +43,7 @@ class ModelInfo(BaseModel):
     features: list[str] | None = None
     classes: list[bool] | list[int] | list[float] | list[str] = []
     classifies: bool = False
+    regresses: bool = False  # then `classes` are the upper ends of the outcome's bins
     parameters: dict[str, Any] = {}  # of the estimator that would train it again
     source: dict[str, Any] | None = None  # the `data` settings, by which new files are read
     row_digests: list[int] = []  # of some training rows, so that a model started from this one is not scored on them
@@ -64,7 +66,8 @@ class Model(nn.Module):
         self.inputs, self.outputs = (Scaler.of(torch.zeros(info.architecture.encoder[0])) for _ in range(2))
         self.discriminant, self.stack, self.strangeness = Discriminant(), Stack(), Novelty()
         self.register_buffer("ranking", torch.zeros(0))
-        self.layout = Layout() if info.architecture.laid_out else None
+        self.layout = Layout() if info.architecture.laid_out and not info.regresses else None
+        self.regression = Regression() if info.regresses else None
 
     @property
     def device(self) -> torch.device:
@@ -81,6 +84,8 @@ class Model(nn.Module):
         return self.activations(rows, self.network.depth)
 
     def activations(self, rows: Tensor, depth: int) -> Tensor:
+        if self.regression is not None and depth == self.network.depth:
+            return self.regression.codes(rows, self.logits(rows))
         if self.layout is not None and depth == self.network.depth:
             return self.layout(self.inputs.bounded(rows), self.logits(rows))
         return self.network.encode(self.inputs(rows), stop=depth)
@@ -100,6 +105,10 @@ class Model(nn.Module):
 
     def probabilities(self, rows: Tensor) -> Tensor:
         return self.logits(rows).softmax(1)
+
+    def outcome(self, rows: Tensor) -> Tensor:
+        assert self.regression is not None
+        return self.regression(rows, self.logits(rows))
 
     def novelty(self, rows: Tensor) -> Tensor:
         """The share of known held-out rows that are less strange than each of these."""

@@ -21,6 +21,7 @@ class Split:
     classes: Tensor | None = None
     centroids: Rows | None = None  # none where each row is its own target
     centroid_of_row: Tensor | None = None
+    outcome: Tensor | None = None
     odds: Tensor | None = None  # of each row's being drawn; none where all are alike
     unfilled: Rows | None = None  # the rows with NaN where a value is missing, if any is
 

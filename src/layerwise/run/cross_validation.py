@@ -39,13 +39,19 @@ class CrossValidation:
     def __init__(self, config: RunConfig, dataset: Dataset, folder: Path, listener: Listener) -> None:
         if dataset.test and config.folds:
             raise InputError("folds has no effect on data that has test rows of its own: leave it null.")
+        if config.regresses:  # whole numbers may have been offered as classes too
+            parts: dict[str, Any] = {name: replace(part, labels=None) for name, part in dataset.parts.items()}
+            dataset = replace(dataset, **parts)
         self.config, self.dataset, self.notes = config, dataset, [*dataset.notes]
+        if getattr(config.data, "outcome", None) and not config.regresses:
+            self.notes.append("An autoencoder does not learn data.outcome: to predict it, set target=outcome.")
+        by_class = config.supervised and not config.regresses
         self.notes += value_notes(dataset.train, config.settings.normalize)
         self.scored = dataset.test or dataset.train  # the rows that may be held out
         self.splits = (
             [(np.arange(len(dataset.train)), np.arange(len(dataset.test)))]
             if dataset.test
-            else trials(dataset.train, config.folds, config.data.split_seed, by_class=config.supervised)
+            else trials(dataset.train, config.folds, config.data.split_seed, by_class=by_class)
         )
         self.cross_validates = len(self.splits) > 1
         if self.cross_validates:
@@ -147,6 +153,8 @@ class CrossValidation:
         model, test = autoencoder.model, like.split_of(held_out)
         if not self.folds:
             self.views.baselines.append(_baseline(autoencoder.target.title, model, model.encode, known, held_out))
+        if self.config.regresses:
+            return Scores()
         return Scores({"autoencoder/test/knn_error": error_of(vote(model.encode, like.train, test).argmax(1), test)})
 
     def _align_folds(self, saved: Training, training_codes: list[np.ndarray]) -> None:

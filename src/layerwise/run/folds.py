@@ -60,8 +60,8 @@ def pooled(folds: list[Fold], training: Training, scored: Table, seed: int) -> d
             folds=np.repeat(np.arange(len(folds)), sizes),
         )
         classes = [str(label) for label in training.model.info.classes]
-        shares = {key: np.concatenate([each.probabilities[key] for each in scores]) for key in scores[0].probabilities}
-        fields |= training.target.conclude(held_out, shares, classes, fields["collapsed"], seed)
+        outputs = {key: np.concatenate([each.outputs[key] for each in scores]) for key in scores[0].outputs}
+        fields |= training.target.conclude(held_out, outputs, classes, fields["collapsed"], seed)
         if scored.trials is not None:
             metrics["test/trial_accuracy"] = 1 - trial_error(held_out, scored.trials[places])
     metrics |= fields.get("metrics", {})

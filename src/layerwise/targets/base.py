@@ -37,8 +37,12 @@ class Target(ABC):
             else np.array([])
         )
 
+    def with_labels(self, table: Table, classes: np.ndarray) -> Table:
+        """A target that makes up its classes gives each row's here."""
+        return table
+
     def class_numbers(self, table: Table, classes: np.ndarray) -> np.ndarray | None:
-        return class_numbers(table.labels, classes) if self.settings.supervised else None
+        return class_numbers(self.with_labels(table, classes).labels, classes) if self.settings.supervised else None
 
     def as_labels(self, predicted: np.ndarray, classes: np.ndarray) -> np.ndarray:
         return classes[predicted]
@@ -77,10 +81,10 @@ class Target(ABC):
     def conclude(
         self,
         held_out: Predictions,
-        probabilities: dict[str, np.ndarray],
+        outputs: dict[str, np.ndarray],
         classes: list[str],
         collapsed: bool,
         seed: int,
     ) -> dict[str, Any]:
         """The fields of a `Result` that the held-out predictions of all folds give together."""
-        return conclude(held_out, probabilities, classes, collapsed, seed)
+        return conclude(held_out, outputs, classes, collapsed, seed)

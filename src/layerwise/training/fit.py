@@ -118,14 +118,20 @@ def _calibrated(setup: Setup, checkpoint: Checkpoint | None) -> tuple[Setup, Inn
     folds = InnerFolds.of(table, None if classes is None else classes.numpy())
     if classes is None or not setup.info.architecture.calibrated:
         return setup, folds
-    numbers = iter(range(len(folds.parts)))
+    numbers, estimates, places = iter(range(len(folds.parts))), [], torch.from_numpy(folds.held)
 
     def fit(known: Table, held: Table, effort: float) -> Tensor:
         model = _classifier(setup.inner(known, effort), checkpoint and checkpoint.part(f"{next(numbers)}.pt"))
-        return model.rows(held.values).map(model.votes)
+        rows = model.rows(held.values)
+        if model.regression:
+            estimates.append(rows.map(model.regression.closed_forms))
+        return rows.map(model.votes)
 
     stack, logits = calibrate(fit, table, folds, classes, setup.weights.cpu())
-    return replace(setup, stack=stack, held_out=HeldOut(torch.from_numpy(folds.held), logits)), folds
+    if setup.regression and setup.train.outcome is not None and estimates:
+        outcome, weights = setup.train.outcome[places], setup.weights[places]
+        setup.regression.weigh(logits, torch.cat(estimates), outcome, weights, folds.independent)
+    return replace(setup, stack=stack, held_out=HeldOut(places, logits)), folds
 
 
 def _pseudo_labelled(setup: Setup, rows: Table, checkpoint: Checkpoint | None) -> Table:

@@ -45,7 +45,8 @@ def preprocessed(
     unfilled = Rows(preprocessing.apply_to(table.values, fill=False), device) if skips_gaps else None
     table, numbers = preprocessing.table(table), None if classes is None else target.class_numbers(table, classes)
     on_device = None if numbers is None else torch.from_numpy(numbers).to(device)
-    return table, Split(Rows(table.values, device), on_device, unfilled=unfilled)
+    outcome = torch.tensor(table.outcome, dtype=torch.float64, device=device) if target.settings.regresses else None
+    return table, Split(Rows(table.values, device), on_device, outcome=outcome, unfilled=unfilled)
 
 
 def row_weights(settings: Settings, table: Table, split: Split, classes: np.ndarray) -> Tensor:

@@ -18,6 +18,7 @@ from layerwise.nn.model import Model, ModelInfo
 from layerwise.nn.moments import Moments
 from layerwise.nn.network import Architecture
 from layerwise.nn.preprocessing import Preprocessing
+from layerwise.nn.regression import Regression
 from layerwise.nn.rows import Rows
 from layerwise.nn.scaler import Scaler
 from layerwise.nn.split import HeldOut, Split
@@ -47,6 +48,7 @@ class Setup:
     given_validation: Table | None
     weights: Tensor  # of the training rows
     source: Model | None  # whose weights it starts from
+    regression: Regression | None
     stack: Stack | None = None
     held_out: HeldOut | None = None
 
@@ -60,6 +62,7 @@ class Setup:
         source: Model | None = None,
         *,
         pseudo_labelled: bool = False,
+        classes: np.ndarray | None = None,
     ) -> "Setup":
         if settings.distort and table.image_shape is None:
             raise InputError(
@@ -70,7 +73,8 @@ class Setup:
             update={"normalize": settings.normalize or ("counts" if table.counts else "none")}
         )
         target, given_validation = build_target(settings), validation
-        classes = target.classes(table)
+        classes = target.classes(table) if classes is None else classes
+        table = target.with_labels(table, classes)
         if validation is None and settings.needs_validation:
             table, validation = map(table.take, hold_out(table, seed=0, by_class=settings.supervised))
         everything, unlabelled = table, None
@@ -109,6 +113,7 @@ class Setup:
                 decodes_to=settings.target.decodes_to,
                 classes=classes.tolist(),
                 classifies=settings.classify,
+                regresses=settings.regresses,
             ),
             preprocessing=preprocessing,
             profile=profile,
@@ -122,18 +127,21 @@ class Setup:
             given_validation=given_validation,
             weights=weights,
             source=source,
+            regression=_regression(train, profile, weights, resolved.network.bottleneck),
         )
 
     def inner(self, known: Table, effort: float) -> "Setup":
         """The same on some of its rows. A source that has learned labels may know those of the others."""
         source = self.source if self.source and not self.source.info.classes else None
         settings = self.asked.model_copy(update={"effort": effort * self.asked.effort})
-        return Setup.of(settings, known, self.given_validation, self.train.rows.device, source, pseudo_labelled=True)
+        device, classes = self.train.rows.device, np.array(self.info.classes)
+        return Setup.of(settings, known, self.given_validation, device, source, pseudo_labelled=True, classes=classes)
 
     def problem(self) -> Problem:
         """With a new, untrained model."""
         settings, architecture, model = self.settings, self.info.architecture, Model(self.info.model_copy())
         model.preprocessing, model.inputs = self.preprocessing, self.profile.scaler
+        model.regression = self.regression
         if architecture.output == "linear":
             model.outputs = _output_scaler(model.inputs, self.train.centroids if architecture.laid_out else None)
         if architecture.calibrated:
@@ -183,6 +191,13 @@ def _architecture(settings: ResolvedSettings, profile: Profile, table: Table) ->
         calibrated=classifies and protocol.calibrate,
         laid_out=protocol.anchors,
     )
+
+
+def _regression(train: Split, profile: Profile, weights: Tensor, width: int) -> Regression | None:
+    if train.outcome is None or train.classes is None:
+        return None
+    with threads_for(len(train) ** 2 * train.rows.width):
+        return Regression.fit(train.rows, profile.scaler, train.outcome, train.classes, weights, width)
 
 
 def _output_scaler(inputs: Scaler, centroids: Rows | None) -> Scaler:

@@ -26,7 +26,7 @@ def initialise(problem: Problem, seeds: np.random.SeedSequence) -> None:
             first.shrink(0.1)  # random weights on directions that no row covers are never unlearned
     if model.network.shortcut:
         _start_from_pca(problem, model.network.shortcut)
-    if model.layout is not None and model.network.head:
+    if model.info.architecture.laid_out and model.network.head:
         model.network.head.weight.zero_()
 
 
