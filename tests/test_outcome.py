@@ -108,6 +108,24 @@ def test_a_panel_predicts_and_rows_decode_to_those_of_a_like_outcome():
     assert np.corrcoef(decoded @ [1, -1], outcome[150:])[0, 1] > 0.9
 
 
+def test_the_picture_of_a_continuum_has_no_bands():
+    values = np.random.default_rng(0).normal(size=(1500, 40))  # too wide for the kernel, and the outcome is not linear
+    outcome = np.abs(values[:, 0]) + values[:, 1]
+    model = CentroidRegressor(hidden=(32,), random_state=0).fit(values[:1000], outcome[:1000])
+    assert model.score(values[1000:], outcome[1000:]) > 0.95
+    drawn, true = (np.quantile(each, np.linspace(0.02, 0.98, 17)) for each in (model.transform(values)[:, 0], outcome))
+    assert np.diff(drawn) == pytest.approx(np.diff(true) / outcome.std(), rel=0.35)
+
+
+def test_groups_are_no_evidence():
+    """Each subject has an outcome of its own, which its rows give away only to those who know the subject."""
+    random, subjects = np.random.default_rng(0), np.arange(160) // 8
+    people, outcome = random.normal(size=(40, 30)), random.normal(size=20)[subjects]
+    values = people[subjects] + 0.1 * random.normal(size=(160, 30))
+    model = CentroidRegressor(**QUICK).fit(values, outcome, groups=subjects)
+    assert model.predict(people[20:]).std() < 0.2
+
+
 def test_heavy_rows_count_more():
     values = np.random.default_rng(0).normal(size=(120, 3))
     heavy = np.arange(120) % 2 == 0

@@ -85,7 +85,7 @@ class Model(nn.Module):
 
     def activations(self, rows: Tensor, depth: int) -> Tensor:
         if self.regression is not None and depth == self.network.depth:
-            return self.regression.codes(rows, self.logits(rows))
+            return self.regression.codes(rows, self.outcome(rows))
         if self.layout is not None and depth == self.network.depth:
             return self.layout(self.inputs.bounded(rows), self.logits(rows))
         return self.network.encode(self.inputs(rows), stop=depth)
@@ -106,9 +106,14 @@ class Model(nn.Module):
     def probabilities(self, rows: Tensor) -> Tensor:
         return self.logits(rows).softmax(1)
 
+    def estimates(self, rows: Tensor) -> Tensor:
+        """Rows × estimators: how far the outcome lies above its mean."""
+        assert self.regression is not None and self.network.readout is not None
+        return self.regression.estimates(rows, self.network.readout(self.network.encode(self.inputs(rows))))
+
     def outcome(self, rows: Tensor) -> Tensor:
         assert self.regression is not None
-        return self.regression(rows, self.logits(rows))
+        return self.regression(self.estimates(rows))
 
     def novelty(self, rows: Tensor) -> Tensor:
         """The share of known held-out rows that are less strange than each of these."""

@@ -27,6 +27,7 @@ class Architecture(Schema):
     classes: int  # of the softmax layer, or none
     calibrated: bool = False  # its logits join a linear discriminant's, with weights that held-out rows gave
     laid_out: bool = False  # the softmax layer takes the code layer's place, and a `Layout` gives the codes
+    readout: bool = False  # beside the softmax layer, one linear unit estimates the standardised outcome
     anchors: int = 0  # of format 1, like `reach`
     reach: float = 0.0
 
@@ -79,6 +80,7 @@ class Network(nn.Module):
                 Dense(widths[index + 1], widths[index], plan.activation if index else plan.output, tied_to)
             )
         self.head = Dense(self.widths[len(self.encoder)], plan.classes, "linear") if plan.classes else None
+        self.readout = Dense(self.widths[len(self.encoder)], 1, "linear") if plan.readout else None
         self.shortcut = Shortcut(plan.encoder[0], plan.encoder[-1]) if plan.shortcut else None
         self.encoders, self.decoders = nn.ModuleList(self.encoder), nn.ModuleList(self.decoder)
 

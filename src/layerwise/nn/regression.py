@@ -1,7 +1,7 @@
 """A continuous outcome as a weighted sum of estimates: the network's, ridge regressions' and a Gaussian process's.
 
-Bins tell the network only roughly where an outcome lies, and few rows serve the closed forms better. All is in float64:
-in spectra, what matters may have a ten-millionth of the variance.
+Few rows, or many features, serve the closed forms better than the network. They are in float64: in spectra,
+what matters may have a ten-millionth of the variance.
 """
 
 import numpy as np
@@ -45,33 +45,32 @@ class Kernel(Fitted):
 
 
 class Regression(Fitted):
-    mean: Tensor  # of the outcome; the estimates are departures from it, in units of `deviation`
+    mean: Tensor  # of the outcome, from which the estimates are departures
     deviation: Tensor
-    bin_means: Tensor
     ridges: Tensor  # features × penalties
-    says: Tensor  # the weight of each estimate: the network's, then those of `closed_forms`
+    says: Tensor  # the weight of each estimate: the network's, the kernel's and the ridges'
 
     def __init__(self, **tensors: Tensor) -> None:
         super().__init__(**tensors)
         self.scaler, self.kernel, self.continuum = Scaler(), Kernel(), Continuum()
 
-    def forward(self, rows: Tensor, logits: Tensor) -> Tensor:
-        estimates = torch.cat([self._expected(logits), self.closed_forms(rows)], 1)
+    def forward(self, estimates: Tensor) -> Tensor:
         return self.mean + (estimates * self.says).sum(1)
 
-    def codes(self, rows: Tensor, logits: Tensor) -> Tensor:
-        predicted = (self(rows, logits) - self.mean) / self.deviation
-        return self.continuum(self.scaler.bounded(rows), predicted.to(rows.dtype)[:, None])
+    def estimates(self, rows: Tensor, readout: Tensor) -> Tensor:
+        standard = self.scaler(rows).to(self.mean.dtype)
+        return self.deviation * torch.cat([readout.to(standard), self.kernel(standard), standard @ self.ridges], 1)
 
-    def closed_forms(self, rows: Tensor) -> Tensor:
-        standard = self.scaler(rows).to(self.ridges.dtype)
-        return self.deviation * torch.cat([self.kernel(standard), standard @ self.ridges], 1)
+    def standardised(self, outcome: Tensor) -> Tensor:
+        """As the network's readout gives it."""
+        return ((outcome - self.mean) / self.deviation).float()[:, None]
+
+    def codes(self, rows: Tensor, predicted: Tensor) -> Tensor:
+        return self.continuum(self.scaler.bounded(rows), self.standardised(predicted))
 
     @classmethod
     @torch.no_grad()
-    def fit(
-        cls, rows: Rows, bounds: Scaler, outcome: Tensor, bins: Tensor, weights: Tensor, width: int
-    ) -> "Regression":
+    def fit(cls, rows: Rows, bounds: Scaler, outcome: Tensor, weights: Tensor, width: int) -> "Regression":
         """`width` is the code's. Until `weigh` is called, the network alone has a say."""
         rows, weights = rows.within(bounds.low, bounds.high), weights.double() / weights.double().mean()
         mean, deviation = weights @ outcome / len(rows), outcome.std(correction=0).clamp(min=1e-300)
@@ -85,7 +84,6 @@ class Regression(Fitted):
         regression = cls(
             mean=mean,
             deviation=deviation,
-            bin_means=bins.bincount(weights * outcome) / bins.bincount(weights),
             ridges=_ridges(rows, scaler, axes.T, outcome, weights),
             says=torch.eye(len(PENALTIES) + 2)[0].to(outcome),
         )
@@ -95,12 +93,12 @@ class Regression(Fitted):
         regression.continuum = Continuum.fit(rows[places], outcome[places], width)
         return regression
 
-    def weigh(self, logits: Tensor, closed_forms: Tensor, outcome: Tensor, weights: Tensor, independent: int) -> None:
+    def weigh(self, estimates: Tensor, outcome: Tensor, weights: Tensor, independent: int) -> None:
         """By least squares on held-out rows, which are worth `independent` observations. The mean has what is left."""
         from scipy.optimize import nnls
 
         device, roots = self.mean.device, (weights / weights.sum()).sqrt().cpu()[:, None]
-        estimates = functional.pad(torch.cat([self._expected(logits.to(device)), closed_forms.to(device)], 1), (0, 1))
+        estimates = functional.pad(estimates.to(device), (0, 1))
         errors = (((estimates + self.mean - outcome[:, None]) / self.deviation).cpu() * roots).numpy()
         # Whatever their sum, the best weights keep their proportions: so one more equation makes them add up to 1.
         says, _ = nnls(np.vstack([errors, np.ones(errors.shape[1])]), np.r_[np.zeros(len(errors)), 1])
@@ -111,9 +109,6 @@ class Regression(Fitted):
         says[0] = max(says[0], FAINT)
         self.continuum.explained.fill_(explained if gain > LUCK else 0)
         self.says = torch.from_numpy(says[:-1]).to(device)
-
-    def _expected(self, logits: Tensor) -> Tensor:
-        return self.deviation * logits.softmax(1).to(self.bin_means.dtype) @ self.bin_means[:, None]
 
 
 def _ridges(rows: Rows, scaler: Scaler, axes: Tensor, outcome: Tensor, weights: Tensor) -> Tensor:

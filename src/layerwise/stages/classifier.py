@@ -12,6 +12,8 @@ from layerwise.stages.encoding import EncodingStage
 from layerwise.stages.inputs import Inputs
 from layerwise.stages.problem import Problem
 
+OUTCOME = 8.0  # the weight of the readout's squared error, beside the cross-entropy of the outcome's bins
+
 
 class ClassifierStage(EncodingStage):
     """In the phase `softmax` the encoder is frozen. Each phase has the recipe of its name."""
@@ -20,7 +22,7 @@ class ClassifierStage(EncodingStage):
         network, depth = problem.network, len(problem.network.encoder)
         assert network.head is not None
         start = depth if phase == "softmax" else 0
-        layers = [*network.encoder[start:], network.head]
+        layers = [*network.encoder[start:], network.head, *filter(None, [network.readout])]
         super().__init__(problem, phase, phase, getattr(problem.protocol, phase), layers, start, depth)
         self.head = network.head
 
@@ -30,9 +32,15 @@ class ClassifierStage(EncodingStage):
         if untrained and self.problem.protocol.informed_start:
             self._set_head_from_class_means()
 
+    def targets(self, source: Inputs, index: Index, inputs: Tensor, rows: Tensor | None) -> Tensor | None:
+        regression, outcome = self.model.regression, source.split.outcome
+        return None if regression is None or outcome is None else regression.standardised(outcome[index])
+
     def loss(self, batch: Batch) -> Tensor:
         assert batch.classes is not None
         codes, penalty = self.encode(batch)
+        if (readout := self.model.network.readout) and batch.targets is not None:
+            penalty = penalty + OUTCOME * functional.mse_loss(readout(codes), batch.targets)
         if codes.shape[1] < len(self.head.bias) - 1:  # smoothing wants all wrong classes equally far: there is no room
             return functional.cross_entropy(self.head(codes), batch.classes) + penalty
         return self.class_loss(self.head(codes), batch.classes) + penalty

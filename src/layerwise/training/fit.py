@@ -124,13 +124,13 @@ def _calibrated(setup: Setup, checkpoint: Checkpoint | None) -> tuple[Setup, Inn
         model = _classifier(setup.inner(known, effort), checkpoint and checkpoint.part(f"{next(numbers)}.pt"))
         rows = model.rows(held.values)
         if model.regression:
-            estimates.append(rows.map(model.regression.closed_forms))
+            estimates.append(rows.map(model.estimates))
         return rows.map(model.votes)
 
     stack, logits = calibrate(fit, table, folds, classes, setup.weights.cpu())
     if setup.regression and setup.train.outcome is not None and estimates:
         outcome, weights = setup.train.outcome[places], setup.weights[places]
-        setup.regression.weigh(logits, torch.cat(estimates), outcome, weights, folds.independent)
+        setup.regression.weigh(torch.cat(estimates), outcome, weights, folds.independent)
     return replace(setup, stack=stack, held_out=HeldOut(places, logits)), folds
 
 

@@ -190,14 +190,15 @@ def _architecture(settings: ResolvedSettings, profile: Profile, table: Table) ->
         classes=classes if classifies else 0,
         calibrated=classifies and protocol.calibrate,
         laid_out=protocol.anchors,
+        readout=settings.regresses,
     )
 
 
 def _regression(train: Split, profile: Profile, weights: Tensor, width: int) -> Regression | None:
-    if train.outcome is None or train.classes is None:
+    if train.outcome is None:
         return None
     with threads_for(len(train) ** 2 * train.rows.width):
-        return Regression.fit(train.rows, profile.scaler, train.outcome, train.classes, weights, width)
+        return Regression.fit(train.rows, profile.scaler, train.outcome, weights, width)
 
 
 def _output_scaler(inputs: Scaler, centroids: Rows | None) -> Scaler:

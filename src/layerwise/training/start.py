@@ -28,6 +28,8 @@ def initialise(problem: Problem, seeds: np.random.SeedSequence) -> None:
         _start_from_pca(problem, model.network.shortcut)
     if model.info.architecture.laid_out and model.network.head:
         model.network.head.weight.zero_()
+    if model.network.readout:
+        model.network.readout.weight.zero_()
 
 
 def _start_from_pca(problem: Problem, shortcut: Shortcut) -> None:

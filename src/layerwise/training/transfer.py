@@ -64,6 +64,7 @@ def take_weights(model: Model, source: Model) -> bool:
     if whole:
         ours.decoders.load_state_dict(theirs.decoders.state_dict())
         ours.shortcut, model.outputs = copy.deepcopy(theirs.shortcut), source.outputs
+        ours.readout = copy.deepcopy(theirs.readout)
         ours.head = copy.deepcopy(theirs.head) if ours.head and theirs.head and same_classes else ours.head
         model.to(model.device)
     return whole
