@@ -65,6 +65,8 @@ class RunConfig(Settings):
             raise ValueError(f"refine improves an autoencoder's codes: it needs target=input, not {self.target.name}.")
         if self.compare_autoencoder and not self.supervised:
             raise ValueError("compare_autoencoder=true needs a supervised run: this one is an autoencoder already.")
+        if self.compare_autoencoder and self.select:
+            raise ValueError("compare_autoencoder=true trains without labels, and so cannot select: leave one out.")
         if self._takes_log and self.normalize not in (None, "log"):
             raise ValueError(f"data.log=true is normalize=log, and contradicts normalize={self.normalize}.")
         if getattr(self.data, "outcome", None) and self.supervised and not self.regresses:
