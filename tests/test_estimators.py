@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_methods_subset_invariance, parametrize_with_checks
 
 from layerwise import CentroidClassifier, CentroidEncoder, DeepAutoencoder, load
 from layerwise.common.errors import InputError
@@ -26,9 +26,17 @@ def iris():
     return data.data, data.target_names[data.target]
 
 
-@parametrize_with_checks([kind(**QUICK) for kind in KINDS])
+# As for scikit-learn's own stochastic estimators, a weight of 2 gives a like model to a repeated row, not the same.
+UNEQUAL = {f"check_sample_weight_equivalence_on_{form}_data": "training is random" for form in ("dense", "sparse")}
+
+
+@parametrize_with_checks([kind(**QUICK) for kind in KINDS], expected_failed_checks=lambda _: UNEQUAL)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_a_row_gets_the_same_code_alone_as_among_others():
+    check_methods_subset_invariance("DeepAutoencoder", DeepAutoencoder())
 
 
 def test_a_grid_search_over_a_pipeline(iris):

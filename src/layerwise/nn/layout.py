@@ -5,7 +5,6 @@ from torch.nn import functional
 
 from layerwise.nn.fitted import Fitted
 
-COMPONENTS = 40
 SHARPNESS = 8.0  # a row that leans to one class lands in it, not on a third class that lies between
 
 

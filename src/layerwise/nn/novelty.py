@@ -14,11 +14,14 @@ from layerwise.nn.rows import Rows
 from layerwise.nn.scaler import Scaler
 
 UNKNOWN = 0.99
-COMPONENTS, NEIGHBOURS = 30, 3
+COMPONENTS, NEIGHBOURS = 30, 5
 MOST_ROWS, FEWEST_ROWS, MOST_VALUES = 1000, 200, 2**22  # of the sample that is mapped
 MOST_HELD = 2000  # of each split
+FEWEST_OF_A_CLASS = 5  # held-out rows, from which to tell what is usual for it
 OTHER_SCALE = 2  # times smaller or larger than nearly all known rows
 LEAST_SPREADS = 0.01, 0.01, 0.01, 0.01, 0.5  # of each sign; the last is a logit, which no two fits give alike
+WEIGHTS = 0.3, 1.0, 1.3, 0.8, 0.6  # a mere change of batch moves the size; the distance tells most
+LOGITS_VARY = 0.15  # from one fit to the next, as a share of their size
 TINY, HUGE = 1e-6, 1e6  # in scaled units
 
 
@@ -65,6 +68,7 @@ class Novelty(Fitted):
     usual: Tensor  # each sign's mean
     spread: Tensor
     scores: Tensor  # of the held-out rows, in order
+    allowances: Tensor  # classes × signs: by how much a rare class's own rows depart from the usual
     sizes: Tensor  # the log sizes between which nearly all of them lie
 
     def __init__(self) -> None:
@@ -73,7 +77,7 @@ class Novelty(Fitted):
 
     def forward(self, rows: Tensor, logits: Tensor | None = None) -> Tensor:
         """Give a classifier's `logits` if, and only if, `fit` had them."""
-        scores, count = self._score(_signs(self.landmarks(rows), logits)), len(self.scores)
+        scores, count = self._score(self._signs(self.landmarks(rows), logits)), len(self.scores)
         stranger = (scores[:, None] <= self.scores).sum(1)
         # Past the last held-out row the share goes on rising, so rows stay in order and a few dozen can reach 0.99.
         excess = (scores - self.scores[-1]).clamp(min=0)
@@ -92,30 +96,41 @@ class Novelty(Fitted):
     ) -> "Novelty":
         """`splits` are the places of known and held rows, and `logits` those of all the held rows, in that order."""
         if not splits:  # there are too few rows to hold any out
-            splits, logits = [(np.arange(len(rows)),) * 2], None
-        rows, parts, start = rows.within(*bounds(rows)), [], 0
+            splits = [(np.arange(len(rows)),) * 2]
+            logits = None if logits is None else logits.new_zeros(len(rows), logits.shape[1])
+        rows, parts, places, start = rows.within(*bounds(rows)), [], [], 0
         for known, held in splits:  # the last are kept: against those of all rows, new rows would lie otherwise
             landmarks = Landmarks.fit(rows, known)
             for some in _sample(np.arange(len(held)), MOST_HELD).split(rows.block_size):
-                mapped = landmarks(rows[torch.from_numpy(held)[some]])
-                parts.append(_signs(mapped, None if logits is None else logits[start + some]))
+                parts.append(landmarks(rows[torch.from_numpy(held)[some]]))
+                places.append(start + some)
             start += len(held)
-        signs = torch.cat(parts)
-        novelty = cls()
+        novelty, mapped = cls(), torch.cat(parts)
+        if logits is not None:
+            logits = logits[torch.cat(places)]
+            novelty.allowances = _allowances(_joined(mapped, logits), logits)
+        signs = novelty._signs(mapped, logits)
         # A few odd rows among the known, such as blank ones, must not set the scale.
-        low, high = signs.quantile(signs.new_tensor([0.02, 0.98]), dim=0)
+        tails = signs.new_tensor([0.02, 0.98])
+        low, high = signs.quantile(tails, dim=0)
         spread, novelty.usual = torch.std_mean(signs.clamp(low, high), 0, correction=0)
         novelty.spread = spread.maximum(spread.new_tensor(LEAST_SPREADS))
-        novelty.landmarks, novelty.sizes = landmarks, torch.stack([low[0], high[0]])
+        novelty.spread[-1].clamp_(min=-LOGITS_VARY * novelty.usual[-1])
+        novelty.landmarks, novelty.sizes = landmarks, mapped[:, 0].quantile(tails)
         # Even where the held rows all score alike, a row within two deviations of them is not unknown.
         least = 2 * torch.linspace(0, 1, len(signs), device=signs.device) ** 8
         novelty.scores = novelty._score(signs).sort().values.maximum(least)
         return novelty
 
+    def _signs(self, mapped: Tensor, logits: Tensor | None) -> Tensor:
+        signs = _joined(mapped, logits)
+        return signs if logits is None else signs - self.allowances[logits.argmax(1)]
+
     def _score(self, signs: Tensor) -> Tensor:
-        """A size is strange either way. It counts half, since a mere change of batch moves it."""
-        standard = (signs - self.usual) / self.spread
-        return torch.cat([standard[:, :1] / 2, standard[:, 1:].clamp(min=0)], 1).square().sum(1).sqrt()
+        standard = (signs - self.usual) / self.spread * signs.new_tensor(WEIGHTS)
+        return (
+            torch.cat([standard[:, :1], standard[:, 1:].clamp(min=0)], 1).square().sum(1).sqrt()
+        )  # a size, either way
 
 
 def log_sizes(rows: Tensor) -> Tensor:
@@ -123,10 +138,20 @@ def log_sizes(rows: Tensor) -> Tensor:
     return rows.double().square().mean(1).clamp(min=1e-70).log().float() / 2
 
 
-def _signs(mapped: Tensor, logits: Tensor | None) -> Tensor:
+def _joined(mapped: Tensor, logits: Tensor | None) -> Tensor:
     """The landmarks' signs, and how little any class stands out."""
     doubt = torch.zeros_like(mapped[:, 0]) if logits is None else logits.mean(1) - logits.amax(1)
     return torch.cat([mapped, doubt[:, None]], 1)
+
+
+def _allowances(signs: Tensor, logits: Tensor) -> Tensor:
+    """Without them, a class of under 1% of the rows that lies apart would itself be the strangest 1%."""
+    allowances, usual = signs.new_zeros(logits.shape[1], signs.shape[1]), signs.median(0).values
+    for number in logits.argmax(1).unique():
+        if len(own := signs[logits.argmax(1) == number]) >= FEWEST_OF_A_CLASS:
+            rarity = min(1, max(0, 2 - len(own) / len(signs) / (1 - UNKNOWN)))
+            allowances[number] = rarity * (own.median(0).values - usual)
+    return allowances
 
 
 def _sample(places: np.ndarray, most: int) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 SIGNIFICANT = 3.0  # standard errors by which the classifier must beat a coin
-CROWDED = 0.07  # a continuum has an eighth of its rows within a quarter of the usual margin; islands have none
+CROWDED = 0.04  # a continuum has an eighth of its rows within a quarter of the usual margin; islands have none
 
 
 @dataclass(frozen=True)

@@ -8,24 +8,25 @@ wish rises, class by class, only while the picture confuses it more than the cla
 from collections.abc import Callable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from layerwise.nn.layout import Layout, charted, softmax
+from layerwise.nn.layout import Layout, charted
 from layerwise.nn.moments import Moments
 from layerwise.nn.pca import PCA
 from layerwise.nn.rows import Rows
 from layerwise.nn.scaler import Scaler
+from layerwise.picture.atlas import Atlas
 from layerwise.picture.borders import Borders
+from layerwise.picture.evidence import Evidence, class_means
 from layerwise.picture.losses import disarray, distortion, estrangement, mixing, squared_distances
 
-MOST_ROWS, MOST_VALUES, BATCH = 4000, 2**23, 256
+MOST_ROWS, MOST_VALUES, BATCH, ROWS_PER_COMPONENT = 4000, 2**23, 256, 12
+COMPONENTS, UNRELATED = 40, 5  # the second is a ratio of two features' deviations
 FEWEST_STEPS, RATE = 100, 0.04
-DISTANCES, ARRANGEMENT, TEARS, PLAINNESS = 0.7, 0.3, 2.0, 0.3  # weights in the loss
-FIRST_BLUR, LAST_BLUR = 0.03, 0.004  # a wide vote sorts the classes out; a narrow one gains nothing from gaps
-TOLERANCE = 0.07  # of extra error for each row on a seam, where no picture without a gap can be exact
-LEAST_URGENCY, FIRST_URGENCY, MOST_URGENCY = 0.0, 1.5, 3.0  # logarithms of the weight on mixing
-LEANING = 1.5  # the usual margin of the logits that weigh the pulls
+DISTANCES, ARRANGEMENT, TEARS, DRIFT, DEPARTURES = 0.7, 0.6, 1.5, 3.0, 0.3  # weights in the loss
+FIRST_BLUR, LAST_BLUR = 0.03, 0.004  # a wide vote sorts the classes out; a narrow one gains little from gaps
+FIRST_URGENCY, MOST_URGENCY = 1.5, 3.0  # logarithms of the weight on mixing
 
 
 def fit_layout(
@@ -43,19 +44,21 @@ def fit_layout(
     `detail` weighs the structure inside classes. The work is small, and is done on the CPU, as is `generator`'s.
     """
     classes, held, held_logits = classes.cpu(), held.cpu(), held_logits.cpu()
-    layout = Layout(
-        projection=torch.zeros(rows.width, min(rows.width, max(40, width))),
-        pulls=torch.zeros(held_logits.shape[1], width),
-    )
+    layout = Layout(pulls=torch.zeros(held_logits.shape[1], width))
     chosen = _sample(classes, held, generator)
     with torch.no_grad():
-        _project(layout, Rows(rows[chosen[: max(200, MOST_VALUES // rows.width)]].cpu()))
+        sample = chosen[: max(200, MOST_VALUES // rows.width)]
+        _project(layout, Rows(rows[sample].cpu()), classes[sample].unique(return_inverse=True)[1])
         blocks = (rows[block] for block in chosen.split(rows.block_size))
         parts = [(layout.scores(block.cpu()), classify(block).cpu()) for block in blocks]
     scores, logits = map(torch.cat, zip(*parts, strict=True))
     place, found = (chosen[:, None] == held).nonzero().T
-    logits[place] = held_logits[found]
-    _arrange(layout, scores, logits, classes[chosen], Borders.of(held_logits, classes[held]), generator, detail)
+    unseen = logits.index_put((place,), held_logits[found])
+    top = unseen.topk(min(2, unseen.shape[1])).values
+    layout.softness = (1.5 / (top[:, 0] - top[:, -1]).median()).clamp(max=1)
+    borders = Borders.of(held_logits, classes[held])
+    atlas = _train(Evidence.of(layout, scores, classes[chosen], logits, unseen, borders), width, generator, detail)
+    layout.charts, layout.pulls = (torch.tensordot(borders.pooling, part, 1) for part in atlas)
     return layout.to(rows.device)
 
 
@@ -68,80 +71,62 @@ def _sample(classes: Tensor, held: Tensor, generator: torch.Generator) -> Tensor
     return shuffled[lateness.argsort(stable=True)[:MOST_ROWS].sort().values]
 
 
-def _project(layout: Layout, rows: Rows) -> None:
-    moments = Moments.of(rows)
-    scaler = Scaler.of(moments.mean, moments.variance.sum().sqrt().expand(rows.width))
-    pca = PCA.fit(rows, scaler, layout.projection.shape[1])
+def _units(moments: Moments) -> Tensor:
+    """The data's own, unless they are unrelated: the spreads within classes differ widely, and a few outweigh all."""
+    within = (moments.variance - moments.between_class_variance).clamp(min=0)
+    varying = within[within > 1e-12 * moments.variance]
+    if len(varying) > 1:
+        small, large = varying.quantile(varying.new_tensor([0.2, 0.8]))
+        if large > UNRELATED**2 * small and varying.sum() ** 2 < min(10, 1 + len(varying) / 4) * varying.square().sum():
+            return (within + 0.01 * moments.variance).sqrt().clamp(min=1e-30)
+    return torch.ones_like(within)
+
+
+def _project(layout: Layout, rows: Rows, classes: Tensor) -> None:
+    moments, width = Moments.of(rows, classes), layout.pulls.shape[1]
+    units = _units(moments)
+    scaler = Scaler.of(moments.mean, units * (moments.variance / units.square()).sum().sqrt())
+    pca = PCA.fit(rows, scaler, max(COMPONENTS, width))
     squares = rows.map(pca.encode).square().sum(0)
     # In wide data a row pulls the components towards itself. This share of its score would remain without it.
     kept = (1 - 1 / squares).clamp(min=0.01)
-    size = ((kept**2 * squares)[: layout.pulls.shape[1]].sum() / len(rows)).sqrt().clamp(min=1e-6)
+    kept[max(width + 3, len(rows) // ROWS_PER_COMPONENT) :] = 0  # more would let the charts learn the rows by heart
+    size = ((kept**2 * squares)[:width].sum() / len(rows)).sqrt().clamp(min=1e-6)
     layout.center, layout.projection = scaler.center, pca.components * (kept / size) / scaler.spread[:, None]
 
 
-class _Atlas(nn.Module):
-    """The charts as one shared projection and each class's departures from it, at first only a smaller size."""
-
-    def __init__(self, centroids: Tensor, width: int, generator: torch.Generator) -> None:
-        super().__init__()
-        classes, components = centroids.shape
-        self.centroids = centroids
-        self.shared = nn.Parameter(torch.eye(components, width))
-        self.tilts = nn.Parameter(torch.zeros(classes, components, width))
-        self.shifts = nn.Parameter(0.01 * torch.randn(classes, width, generator=generator))
-        self.pulls = nn.Parameter(torch.zeros(classes, width))
-        self.log_size = nn.Parameter(torch.tensor(-0.35))
-
-    def forward(self) -> tuple[Tensor, Tensor]:
-        """Charts and pulls. The factors set how fast each part learns."""
-        maps = (self.shared + 0.3 * self.tilts) * (2 * self.log_size).exp()
-        origins = self.shifts + (self.centroids[:, :, None] * (self.shared - maps)).sum(1)
-        return torch.cat([maps, origins[:, None]], 1), 3 * self.pulls
-
-
 @torch.enable_grad()
-def _arrange(
-    layout: Layout,
-    scores: Tensor,
-    logits: Tensor,
-    classes: Tensor,
-    borders: Borders,
-    generator: torch.Generator,
-    detail: float,
-) -> None:
-    count, width = layout.pulls.shape
-    members = functional.one_hot(classes, count).float()
-    atlas = _Atlas(functional.normalize(members.T, p=1) @ scores, width, generator)
-    top = logits.topk(min(2, count)).values
-    layout.softness = (LEANING / (top[:, 0] - top[:, -1]).median()).clamp(max=1)
-    seams, sides = borders.seams(logits)
-    beliefs, choices, leanings, sides = (
-        weights @ borders.pooling for weights in (softmax(2 * logits), *layout.gates(logits), sides)
-    )
-    room = (4 / max(count, 4)) ** (2 / width)  # the share of the picture's variance that a class can have
-    steps, urgency = max(FEWEST_STEPS, len(scores) // 14), torch.full((count,), FIRST_URGENCY)
+def _train(evidence: Evidence, width: int, generator: torch.Generator, detail: float) -> list[Tensor]:
+    """Charts and pulls, for centred codes whose variances sum to about 1."""
+    rows, classes = evidence.members.shape
+    atlas = Atlas(functional.normalize(evidence.members.T, p=1) @ evidence.scores, width, generator)
+    room = (4 / max(classes, 4)) ** (2 / width)  # the share of the picture's variance that a class can have
+    steps, urgency = max(FEWEST_STEPS, rows // 14), torch.full((classes,), FIRST_URGENCY)
     optimizer = torch.optim.Adam(atlas.parameters(), betas=(0.8, 0.95), fused=True)
     for step in range(steps):
-        batch = torch.randperm(len(scores), generator=generator)[:BATCH]
-        (charts, pulls), points, choice, seam = atlas(), scores[batch], choices[batch], seams[batch]
-        codes = charted(points, choice, charts) + leanings[batch] @ pulls
+        batch = evidence.take(torch.randperm(rows, generator=generator)[:BATCH])
+        charts, pulls = atlas()
+        codes = charted(batch.scores, batch.choice, charts) + batch.leaning @ pulls
         size = (codes.var(0, correction=0).sum() + 1e-8).sqrt()
-        drawn, true = squared_distances(codes / size), squared_distances(points)
+        drawn, true = squared_distances(codes / size), squared_distances(batch.scores)
         blur = room * LAST_BLUR * (FIRST_BLUR / LAST_BLUR) ** max(0, 1 - 2 * step / steps)
-        log_loss, extra_error = mixing(drawn + blur, beliefs[batch])
-        tears = charted(points, sides[batch], charts).norm(dim=1) + (sides[batch] @ pulls).norm(dim=1) / 2
-        departures = codes - points @ atlas.shared
+        log_loss, extra_error = mixing(drawn + blur, batch.beliefs)
+        tears = charted(batch.scores, batch.seam, charts)
+        drift = charted(batch.scores, batch.choice_drift, charts) + batch.leaning_drift @ pulls
+        departures = codes - batch.scores @ atlas.shared
+        moves = TEARS * tears, DRIFT * drift, DEPARTURES * (departures - departures.mean(0))
         loss = (
-            ((choice @ urgency).exp() * log_loss).mean()
-            + (TEARS * seam * tears + PLAINNESS * (departures - departures.mean(0)).norm(dim=1)).mean() / size
+            ((batch.choice @ urgency).exp() * log_loss).mean()
+            + torch.stack(moves).norm(dim=2).sum(0).mean() / size
             + DISTANCES * distortion(drawn, true)
-            + ARRANGEMENT * disarray(codes, atlas.centroids, members[batch])
-            + detail * estrangement(drawn, true, classes[batch])
+            + ARRANGEMENT * disarray(codes, atlas.centroids, batch.members)
+            + detail * estrangement(drawn, true, batch.members.argmax(1))
         )
         optimizer.param_groups[0]["lr"] = RATE * min(1, (step + 1) / 5, 2 * (1 - step / steps))
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        excess = (extra_error - TOLERANCE * seam) @ choice / (choice.sum(0) + 1)
-        urgency = (urgency + (10 * excess).clamp(-0.1, 0.1)).clamp(LEAST_URGENCY, MOST_URGENCY)
-    layout.charts, layout.pulls = (torch.tensordot(borders.pooling, part / size, 1).detach() for part in atlas())
+        excess = class_means(extra_error - batch.tolerance, batch.choice)
+        urgency = (urgency + (10 * excess).clamp(-0.1, 0.1)).clamp(0, MOST_URGENCY)
+    charts[:, -1] -= codes.mean(0)
+    return [(part / size).detach() for part in (charts, pulls)]

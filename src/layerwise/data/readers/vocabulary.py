@@ -35,8 +35,8 @@ DECOY_FLAG = _any("reverse|decoy|(potential )?contaminant|only identified by sit
 QUANTITIES = _any("LFQ intensity~.+|.+~MaxLFQ Intensity"), _any("Reporter intensity corrected~.+"), _any("Intensity~.+")
 
 GENE_HEADING = _any(
-    "(# )?((ensembl|entrez|hgnc|hugo|external) )?(gene|transcript|probe( set)?|protein|mirna|otu|asv) "
-    "(ids?|names?|symbols?)?",
+    "(# )?((ensembl|entrez|hgnc|hugo|external) )?(gene|transcript|probe( set)?|protein|mirna|otu|asv)"
+    " (ids?|names?|symbols?)?",
     "(ensembl|entrez|hugo|hgnc) (id|symbol)?|id_ref|tracking_id|target_id",
 )
 NAMING = _any(GENE_HEADING.pattern, "description|id")
