@@ -11,6 +11,7 @@ from cli_samples import IN_PROCESS, results
 from PIL import Image
 
 from layerwise.cli import main
+from layerwise.common.results import Result
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -27,7 +28,7 @@ def blocks(page, language):
 def run_commands(page):
     for line in blocks(page, "sh").splitlines():
         _, *words = shlex.split(line)
-        briefly = [IN_PROCESS, "effort=0.05", "network.hidden=[8]", "folds=1"]
+        briefly = [IN_PROCESS, "effort=0.3", "network.hidden=[8]", "folds=1"]
         assert main(words + briefly * (words[0] == "train")) == 0, line
 
 
@@ -47,8 +48,10 @@ def test_images_and_a_torch_dataset():
     for kind, colour in ("oak", [200, 0, 0]), ("ash", [0, 200, 0]):
         Path("leaves", kind).mkdir(parents=True)
         for number in range(10):
-            Image.fromarray(np.uint8(colour + random.integers(50, size=(20, 20, 3)))).save(f"leaves/{kind}/{number}.png")
+            Image.fromarray(np.uint8(colour + random.integers(50, size=(20, 20, 3)))).save(
+                f"leaves/{kind}/{number}.png"
+            )
     Path("my_data.py").write_text(blocks("data-sets.md", "python"))
     run_commands("data-sets.md")
     assert column("oaks.csv", "label") == ["oak"] * 10
-    assert sorted(result.rows["validation"] for result in results("outputs/custom").values()) == [0, 20]
+    assert sorted(Result.read(run).rows["validation"] for run in Path("outputs/custom").glob("run_*")) == [0, 20]
