@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from layerwise.nn.fitted import Fitted
 
 BETA = 14  # Hz, where that rhythm begins
-FILTERS_AN_END = 2  # of a class's eigenvalues: those of its most, and of its least, relative variance
+FILTERS_AN_END = 3  # of a class's eigenvalues: those of its most, and of its least, relative variance
 SHRINKAGE = 1e-3  # of a covariance, towards the identity
 DISCRIMINANT_SHRINKAGE = 0.5  # far more than Ledoit and Wolf's rule, which takes the windows to be independent
 NEGLIGIBLE = 1e-6  # of the greatest variance; a common reference or a flat channel leaves such a direction
@@ -41,7 +41,7 @@ class SpatialFilters(Fitted):
         filters, patterns = torch.eye(channels), torch.eye(channels)
         if classes is not None:
             covariances = _covariances(blocks, classes, channels)
-            filters = _common_spatial_filters(covariances)
+            filters, ranks = _common_spatial_filters(covariances)
             patterns = filters @ covariances.mean(0)
             patterns /= patterns.gather(1, patterns.abs().argmax(1, keepdim=True)) + TINY
         module = cls(
@@ -53,7 +53,7 @@ class SpatialFilters(Fitted):
         power = torch.cat([module.power(torch.tensor(block).float()) for block in blocks])
         module.floor = FLOOR * power.mean(0) + TINY
         if classes is not None:
-            module.weights = _discriminants((power + module.floor).log(), classes)
+            module.weights = _discriminants((power + module.floor).log(), ranks.repeat(2), classes)
         return module
 
     @property
@@ -84,26 +84,34 @@ def _covariances(blocks: list[np.ndarray], classes: np.ndarray, channels: int) -
     return sums
 
 
-def _common_spatial_filters(covariances: Tensor) -> Tensor:
+def _common_spatial_filters(covariances: Tensor) -> tuple[Tensor, Tensor]:
+    """With the rank of each: how far its eigenvalue lies from the nearer end."""
     variances, directions = torch.linalg.eigh(covariances.mean(0))
     real, ridge = variances >= NEGLIGIBLE * variances[-1], SHRINKAGE / len(variances)  # a covariance's trace is 1
     whitening = (directions / (variances + ridge).sqrt()).T[real]
     contrasts = covariances - covariances.mean(0)
     contrasts = contrasts[:1] if len(contrasts) == 2 else contrasts  # the second class mirrors the first
     filters = torch.linalg.eigh(whitening @ contrasts @ whitening.T).eigenvectors.mT @ whitening
-    if filters.shape[1] > 2 * FILTERS_AN_END:
-        filters = filters[:, [*range(FILTERS_AN_END), *range(-FILTERS_AN_END, 0)]]
-    return filters.flatten(0, 1)
+    places = torch.arange(filters.shape[1])
+    ranks = places.minimum(places.flip(0))
+    kept = ranks < FILTERS_AN_END
+    return filters[:, kept].flatten(0, 1), ranks[kept].repeat(len(filters))
 
 
-def _discriminants(log_power: Tensor, classes: np.ndarray) -> Tensor:
-    """Each class's discriminant, or one for two classes; then the mean, which gives a picture its second axis."""
+def _discriminants(log_power: Tensor, ranks: Tensor, classes: np.ndarray) -> Tensor:
+    """Each class's discriminant, or one for two classes; then the mean, which gives a picture its second axis.
+
+    Few trials cannot tell how many filters are best, so the discriminants of each number of them are added up.
+    """
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
     analysis = LinearDiscriminantAnalysis("lsqr", shrinkage=DISCRIMINANT_SHRINKAGE)
+    picks = [torch.eye(len(ranks))[ranks <= rank] for rank in ranks.unique()]
     with warnings.catch_warnings(action="ignore"):  # that a class has only one window
-        weights = torch.from_numpy(analysis.fit(log_power.double().numpy(), classes).coef_).float()
-    return torch.cat([weights, torch.full_like(weights[:1], 1 / weights.shape[1])])
+        parts = [
+            torch.from_numpy(analysis.fit((log_power @ pick.T).numpy(), classes).coef_).float() @ pick for pick in picks
+        ]
+    return torch.cat([torch.stack(parts).sum(0), torch.full((1, len(ranks)), 1 / len(ranks))])
 
 
 def _slow_waves(samples: int, rate: float) -> Tensor:
