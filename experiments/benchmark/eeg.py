@@ -22,7 +22,7 @@ from layerwise.nn.spatial import SpatialFilters
 TASKS = (
     ("Fists against feet", "**/S001R[01][06].edf", {"T1": "fists", "T2": "feet"}, (0.25, 1)),
     ("Left against right fist", "**/S001R0[48].edf", {"T1": "left", "T2": "right"}, (0.25, 1)),
-    ("Rest against arithmetic, new subjects", "**/eegmat.npz", None, (0.25, 2)),
+    ("Rest against arithmetic, new subjects", "**/eegmat.npz", None, (2,)),
 )
 SPLIT_SEEDS = (0, 1, 2)
 METHODS = ("CSP and LDA", "Band power and logistic regression", "Band power and CentroidClassifier")
