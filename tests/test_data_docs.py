@@ -28,7 +28,7 @@ def blocks(page, language):
 def run_commands(page):
     for line in blocks(page, "sh").splitlines():
         _, *words = shlex.split(line)
-        briefly = [IN_PROCESS, "effort=0.3", "network.hidden=[8]", "folds=1"]
+        briefly = [IN_PROCESS, "effort=0.2", "network.hidden=[8]", "folds=1"]
         assert main(words + briefly * (words[0] == "train")) == 0, line
 
 

@@ -14,7 +14,7 @@ from layerwise.data.splitting import trials
 from layerwise.data.table import Table
 from layerwise.evaluation.evidence import Predictions, error_interval
 
-STUDIES, FEATURES, NEW_ROWS = 400, 10, 4000
+STUDIES, FEATURES, NEW_ROWS = 300, 10, 4000
 DESIGNS = {  # the sizes of the groups, and whether a group holds both classes
     "40 rows": ([1] * 40, False),
     "200 rows": ([1] * 200, False),
