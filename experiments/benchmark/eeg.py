@@ -11,7 +11,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import layerwise
 from experiments.benchmark.timing import header, row
 from layerwise.data.eeg import Eeg
 from layerwise.data.splitting import trials
@@ -25,7 +24,7 @@ TASKS = (
     ("Rest against arithmetic, new subjects", "**/eegmat.npz", None, (2,)),
 )
 SPLIT_SEEDS = (0, 1, 2)
-METHODS = ("CSP and LDA", "Band power and logistic regression", "Band power and CentroidClassifier")
+METHODS = ("CSP and LDA", "Band power and logistic regression")
 
 
 def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
@@ -34,11 +33,11 @@ def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
     for name, pattern, label, windows in TASKS:
         for window in windows if folder and (paths := sorted(folder.glob(pattern))) else ():
             table = Eeg(path=paths, label=label, window=window, features="power").load().train
-            scores = np.mean([_scores(table, seed, device) for seed in SPLIT_SEEDS], axis=0)
+            scores = np.mean([_scores(table, seed) for seed in SPLIT_SEEDS], axis=0)
             yield row(name, f"{window} s", *("{:.1%} ({:.0%})".format(*score) for score in scores))
 
 
-def _scores(table: Table, seed: int, device: torch.device) -> list[tuple[float, float]]:
+def _scores(table: Table, seed: int) -> list[tuple[float, float]]:
     classes, channels = np.unique(table.labels, return_inverse=True)[1], len(table.channels)
     windows = table.values.reshape(len(table), channels, -1).astype(float)
     predicted = np.zeros((len(METHODS), len(table)), int)
@@ -48,7 +47,6 @@ def _scores(table: Table, seed: int, device: torch.device) -> list[tuple[float, 
         models = (
             (make_pipeline(CSP(log=True), LinearDiscriminantAnalysis()), windows),
             (make_pipeline(StandardScaler(), LogisticRegression()), power),
-            (layerwise.CentroidClassifier(random_state=seed, device=str(device)), power),
         )
         for method, (model, values) in enumerate(models):
             predicted[method, held] = model.fit(values[kept], classes[kept]).predict(values[held])

@@ -106,12 +106,12 @@ def _tail(observed: float, null: np.ndarray, held: Predictions) -> float:
 
 
 def trial_error(held: Predictions, trials: np.ndarray) -> float:
-    """The share of trials whose own class does not get the most of their windows' votes."""
+    """The share of trials whose own class does not get the most of their windows' votes. A tie is a guess."""
     _, first, numbers = np.unique(trials, return_index=True, return_inverse=True)
     votes = np.zeros((len(first), max(held.truth.max(), held.predicted.max()) + 1), int)
     np.add.at(votes, (numbers, held.predicted), 1)
-    own = votes[np.arange(len(first)), held.truth[first]]
-    return float(((votes >= own[:, None]).sum(1) > 1).mean())
+    leading = votes == votes.max(1, keepdims=True)
+    return float(1 - (leading[np.arange(len(first)), held.truth[first]] / leading.sum(1)).mean())
 
 
 def verdict(
