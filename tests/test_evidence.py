@@ -104,4 +104,6 @@ def test_an_outcome_passes_only_if_it_can_be_predicted(design):
 
 def test_a_trial_needs_the_most_votes_of_its_windows():
     truth, predicted = np.array([0, 0, 0, 1, 1, 2, 2, 2]), np.array([0, 1, 0, 1, 0, 1, 1, 2])
-    assert trial_error(Predictions(truth, predicted, truth, truth), np.array(list("aaabbccc"))) == pytest.approx(1.5 / 3)
+    assert trial_error(Predictions(truth, predicted, truth, truth), np.array(list("aaabbccc"))) == pytest.approx(
+        1.5 / 3
+    )
