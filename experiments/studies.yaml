@@ -51,12 +51,21 @@ gene_pathway:
     tuned: {}
 
 eeg_tasks:
-  figures: [hidden-10-3*/embedding.png, hidden-10-3*/scalp_maps.png]
-  settings: data.path={data}/eegmmidb
+  figures: ["*/embedding.png", "*/scalp_maps.png"]
+  settings: data.path={data}/eeg_arithmetic/eegmat.npz
   arms:
     thesis:
-      settings: protocol=thesis
-    tuned: {}
+      settings: protocol=thesis data.window=0.25
+      reduced: network.hidden=[10,3] protocol.finetune.epochs=200
+    tuned:
+      settings: classify=true
+      reduced: network.hidden=[10,3]
+
+few_labels:
+  figures: [against_data_labels_per_class.png]
+  arms:
+    tuned:
+      reduced: data.chunk=0 data.split_seed=0
 
 classification:
   figures: [against_network_bottleneck.png]

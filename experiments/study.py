@@ -45,11 +45,12 @@ def main() -> int:
     parser.add_argument("name", choices=STUDIES)
     parser.add_argument("--full", action="store_true", help="at the paper's size, which wants a GPU")
     parser.add_argument("--data", type=Path, help="the folder of public data sets, for the gene and EEG studies")
+    parser.add_argument("--arm", help="only this protocol, such as tuned")
     options = parser.parse_args()
     if "{data}" in STUDIES[options.name].get("settings", "") and options.data is None:
         parser.error(f"{options.name} needs --data: its README names the files")
 
-    for arm in STUDIES[options.name]["arms"]:
+    for arm in [options.arm] if options.arm else STUDIES[options.name]["arms"]:
         words = overrides(options.name, arm, full=options.full)
         runs = Path("outputs", "full_studies" if options.full else "studies", options.name, arm)
         train = ["train", "-m", *(word.format(data=options.data) for word in words), f"out={runs}"]

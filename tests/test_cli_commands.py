@@ -88,7 +88,7 @@ def made_up_recordings(data):
         raw = mne.io.RawArray(random.normal(size=(len(data["channels"]), 200)) * 1e-5, info, verbose="error")
         raw.set_annotations(mne.Annotations(range(8), 1, ["T1", "T2"] * 4))
         raw.save(f"recordings/{name}.fif", verbose="error")
-    return ["data.path=recordings", "folds=2"]
+    return ["data.path=recordings", "folds=2", "data.window=0.25"]
 
 
 SMALL_DATA = {

@@ -9,7 +9,20 @@ from pathlib import Path
 
 from layerwise.nn.devices import choose_device, describe
 
-SECTIONS = ("embedding", "classification", "selection", "eeg", "coverage", "autoencoder", "steps", "latency", "scale")
+SECTIONS = (
+    "embedding",
+    "classification",
+    "selection",
+    "cells",
+    "few_labels",
+    "convolution",
+    "eeg",
+    "coverage",
+    "autoencoder",
+    "steps",
+    "latency",
+    "scale",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", default=SECTIONS, help=", ".join(SECTIONS))

@@ -78,9 +78,10 @@ def write_run_report(run: FinishedRun, label: str, home: str | None) -> Path:
 
 def _data_name(result: Result) -> str:
     data = result.config["data"]
-    name = Path(data.get("path") or data.get("_target_") or data["name"]).name
+    named = data.get("path") or data.get("_target_") or data["name"]
+    name = Path(named[0] if isinstance(named, list) else named).name
     column = data.get("label") or data.get("outcome")
-    return f"{name} by {column}" if column else name
+    return f"{name} by {column}" if isinstance(column, str) else name
 
 
 def _stage_table(result: Result) -> TextTable:
