@@ -4,6 +4,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+import torch
 from cli_samples import IN_PROCESS
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.datasets import make_friedman1
@@ -50,6 +51,12 @@ def test_the_verdict_stands_beside_ridge_and_pls(run):
     points = Views.model_validate_json((run / "views.json").read_text()).models[0].held_out
     assert points.labels is None
     assert np.corrcoef(np.array(points.codes)[:, 0], points.factors["outcome"])[0, 1] > 0.9
+
+
+def test_the_model_holds_no_row(run, table):
+    model = load(run).model_
+    kernel, rows = model.regression.kernel, model.rows(table[1].to_numpy(np.float32))[:]
+    assert torch.cdist(model.regression.scaler(rows).double() @ kernel.projection, kernel.points).min() > 1e-3
 
 
 def test_apply_load_and_onnx_agree(run, table, tmp_path):

@@ -19,6 +19,7 @@ from layerwise.nn.stack import FAINT, LUCK
 MOST_ROWS, FEWEST_ROWS, MOST_VALUES = 2000, 500, 2**23  # of the sample that gives the axes, and the kernel's rows
 PENALTIES = torch.logspace(-8, 0, 9, dtype=torch.float64)  # as shares of the rows' total variance
 MOST_INPUTS, COMPONENTS = 32, 20  # the kernel sees the features if they are few, and otherwise principal components
+MOST_POINTS, NEIGHBOURS = 600, 3
 TUNING_ROWS, TUNING_STEPS = 300, 40
 LEAST_NOISE = 1e-4  # as a share of the outcome's variance
 
@@ -27,7 +28,7 @@ class Kernel(Fitted):
     """The mean of a Gaussian process, with a length scale for each input."""
 
     projection: Tensor
-    points: Tensor
+    points: Tensor  # each is a mean of several rows, so that a model's file holds nobody's own
     coefficients: Tensor
 
     def forward(self, standard: Tensor) -> Tensor:
@@ -38,9 +39,15 @@ class Kernel(Fitted):
         inputs = standard @ projection
         some = Rows(inputs, inputs.device).sample(TUNING_ROWS)
         gains, signal, noise = _likeliest(inputs[some], outcome[some], weights[some])
-        points = inputs * gains
-        covariance = _likeness(points, points) + torch.diag(noise / signal / weights)
-        coefficients = torch.linalg.solve(covariance, outcome[:, None])
+        inputs = inputs * gains
+        seeds = inputs[Rows(inputs, inputs.device).sample(MOST_POINTS)]
+        points = inputs[torch.cdist(seeds, inputs).topk(min(NEIGHBOURS, len(inputs)), largest=False).indices].mean(1)
+        variances, vectors = torch.linalg.eigh(_likeness(points, points))
+        basis = vectors * (variances.clamp(min=0) + 1e-9).rsqrt()  # Nyström's approximation
+        features = _likeness(inputs, points) @ basis
+        gram = (features.T * weights) @ features
+        gram.diagonal().add_(noise / signal)
+        coefficients = basis @ torch.linalg.solve(gram, features.T @ (weights * outcome)[:, None])
         return cls(projection=projection * gains, points=points, coefficients=coefficients)
 
 
