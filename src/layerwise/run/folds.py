@@ -12,6 +12,8 @@ from layerwise.evaluation.evidence import Predictions, trial_error
 from layerwise.evaluation.probe import probe_accuracies
 from layerwise.evaluation.reconstruction import refined_sse
 from layerwise.evaluation.scores import Scores
+from layerwise.evaluation.separation import classes_in
+from layerwise.evaluation.shape import measure_shape
 from layerwise.evaluation.torchmetrics import measure
 from layerwise.nn.split import Split
 from layerwise.training.fit import Training
@@ -35,6 +37,8 @@ class Fold:
             labelled = known if known.labelled.all() else known.take(np.flatnonzero(known.labelled))
             train, held = map(model.preprocessing.table, (labelled, held_out))
             scores |= training.target.yardstick(train, held, np.array(model.info.classes))
+            if not config.regresses:
+                scores |= Scores(_shape_metrics(training, held, test))
         if config.probe:
             scores |= Scores(probe_accuracies(model, known, held_out))
         columns = {}
@@ -49,7 +53,10 @@ class Fold:
 def pooled(folds: list[Fold], training: Training, scored: Table, seed: int) -> dict[str, Any]:
     """The fields of a `Result` that scoring gives. `scored` has all the rows that the run may hold out."""
     sizes, scores = [len(fold.places) for fold in folds], [fold.scores for fold in folds]
-    metrics = {key: np.average([each.metrics[key] for each in scores], weights=sizes) for key in scores[0].metrics}
+    metrics = {}
+    for key in dict.fromkeys(key for each in scores for key in each.metrics):  # a small fold may lack one
+        weights = [size * (key in each.metrics) for size, each in zip(sizes, scores, strict=True)]
+        metrics[key] = np.average([each.metrics.get(key, 0) for each in scores], weights=weights)
     fields: dict[str, Any] = {"collapsed": bool(np.mean([each.collapsed for each in scores]) >= 0.5)}
     if scores[0].predicted is not None:
         places = np.concatenate([fold.places for fold in folds])
@@ -66,6 +73,15 @@ def pooled(folds: list[Fold], training: Training, scored: Table, seed: int) -> d
             metrics["test/trial_accuracy"] = 1 - trial_error(held_out, scored.trials[places])
     metrics |= fields.get("metrics", {})
     return fields | {"metrics": {key: float(value) for key, value in metrics.items() if np.isfinite(value)}}
+
+
+def _shape_metrics(training: Training, held: Table, test: Split) -> dict[str, float]:
+    return {
+        f"{prefix}test/{name}": value
+        for prefix, encode in (("", training.model.encode), ("pca/", training.pca.encode))
+        for name, value in measure_shape(held.values, test.rows.map(encode).numpy(), classes_in(test))._asdict().items()
+        if value is not None
+    }
 
 
 def _further_metrics(config: RunConfig, training: Training, test: Split) -> dict[str, float]:
