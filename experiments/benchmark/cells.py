@@ -1,5 +1,6 @@
 """Labelling a query's cells from an atlas, both as raw counts: accuracy beside CellTypist and logistic regression."""
 
+import io
 import tempfile
 from collections.abc import Iterator
 from contextlib import redirect_stdout
@@ -38,7 +39,7 @@ def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
 
 
 def _ours(atlas: anndata.AnnData, query: anndata.AnnData, label: str, device: torch.device) -> np.ndarray:
-    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(None):
+    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
         atlas.write_h5ad(f"{scratch}/atlas.h5ad")
         query.write_h5ad(f"{scratch}/query.h5ad")
         files = [f"data.path={scratch}/atlas.h5ad", f"data.test_path={scratch}/query.h5ad", f"out={scratch}/runs"]

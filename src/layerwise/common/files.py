@@ -37,5 +37,5 @@ def check_output(output: Path, suffixes: list[str], inputs: list[Path], may_repl
         raise InputError(f"{output} is an input of this command or its model: choose another name for the output.")
     if output.exists() and not may_replace(output):
         raise InputError(
-            f"{output} exists, and is no earlier output of layerwise: choose another name, or add --overwrite."
+            f"{output} exists, and may hold other work than an earlier output: choose another name, or add --overwrite."
         )

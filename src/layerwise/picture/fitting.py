@@ -5,6 +5,7 @@ classes touch, and asks that a row's neighbours in the picture share its class p
 wish rises, class by class, only while the picture confuses it more than the classifier does.
 """
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -23,7 +24,7 @@ from layerwise.picture.losses import disarray, distortion, estrangement, mixing,
 
 MOST_ROWS, MOST_VALUES, BATCH, ROWS_PER_COMPONENT = 4000, 2**23, 256, 12
 COMPONENTS, UNRELATED = 40, 5  # the second is a ratio of two features' deviations
-FEWEST_STEPS, RATE = 100, 0.04
+STEPS, RATE, MOST_EFFORT = 100, 0.04, 2
 DISTANCES, ARRANGEMENT, TEARS, DRIFT, DEPARTURES = 0.7, 0.6, 1.5, 3.0, 0.3  # weights in the loss
 FIRST_BLUR, LAST_BLUR = 0.03, 0.004  # a wide vote sorts the classes out; a narrow one gains little from gaps
 FIRST_URGENCY, MOST_URGENCY = 1.5, 3.0  # logarithms of the weight on mixing
@@ -37,7 +38,8 @@ def fit_layout(
     held_logits: Tensor,
     width: int,
     generator: torch.Generator,
-    detail: float = 1.0,
+    detail: float,
+    effort: float,
 ) -> Layout:
     """`classify` gives rows' calibrated logits; `held_logits` are those of the rows `held` from fits without them.
 
@@ -57,7 +59,7 @@ def fit_layout(
     top = unseen.topk(min(2, unseen.shape[1])).values
     layout.softness = (1.5 / (top[:, 0] - top[:, -1]).median()).clamp(max=1)
     borders = Borders.of(held_logits, classes[held])
-    atlas = _train(Evidence.of(layout, scores, classes[chosen], logits, unseen, borders), width, generator, detail)
+    atlas = _train(Evidence.of(layout, scores, classes[chosen], logits, unseen, borders), width, generator, detail, effort)
     layout.charts, layout.pulls = (torch.tensordot(borders.pooling, part, 1) for part in atlas)
     return layout.to(rows.device)
 
@@ -78,7 +80,10 @@ def _units(moments: Moments) -> Tensor:
     if len(varying) > 1:
         small, large = varying.quantile(varying.new_tensor([0.2, 0.8]))
         if large > UNRELATED**2 * small and varying.sum() ** 2 < min(10, 1 + len(varying) / 4) * varying.square().sum():
-            return (within + 0.01 * moments.variance).sqrt().clamp(min=1e-30)
+            # A category's columns of 0 and 1 keep their size, or each would cut the picture into bands.
+            flags = torch.isclose(moments.variance, (moments.mean - moments.low) * (moments.high - moments.mean))
+            units = torch.where(flags, (moments.high - moments.low).double(), (within + 0.01 * moments.variance).sqrt())
+            return units.clamp(min=1e-30)
     return torch.ones_like(within)
 
 
@@ -96,12 +101,12 @@ def _project(layout: Layout, rows: Rows, classes: Tensor) -> None:
 
 
 @torch.enable_grad()
-def _train(evidence: Evidence, width: int, generator: torch.Generator, detail: float) -> list[Tensor]:
+def _train(evidence: Evidence, width: int, generator: torch.Generator, detail: float, effort: float) -> list[Tensor]:
     """Charts and pulls, for centred codes whose variances sum to about 1."""
     rows, classes = evidence.members.shape
     atlas = Atlas(functional.normalize(evidence.members.T, p=1) @ evidence.scores, width, generator)
     room = (4 / max(classes, 4)) ** (2 / width)  # the share of the picture's variance that a class can have
-    steps, urgency = max(FEWEST_STEPS, rows // 14), torch.full((classes,), FIRST_URGENCY)
+    steps, urgency = math.ceil(min(effort, MOST_EFFORT) * max(STEPS, rows // 14)), torch.full((classes,), FIRST_URGENCY)
     optimizer = torch.optim.Adam(atlas.parameters(), betas=(0.8, 0.95), fused=True)
     for step in range(steps):
         batch = evidence.take(torch.randperm(rows, generator=generator)[:BATCH])

@@ -11,7 +11,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 
 from layerwise.report.canvas import add_legend, line_style, new_figure, panels, save
 from layerwise.report.escape import plot_text
-from layerwise.report.metrics import is_fraction, name_of, range_of
+from layerwise.report.metrics import higher_is_better, is_fraction, name_of, range_of
 from layerwise.report.palette import COLOURS, GREY, INK, RULE, SHAPES
 from layerwise.report.published import PublishedValue, published_for
 from layerwise.report.statistics import confidence_interval
@@ -93,7 +93,16 @@ def _draw_trend(axes: Axes, line: list[Condition], axis: str, metric: str, **sty
 
 
 def _intervals(conditions: list[Condition], metric: str) -> np.ndarray:
-    return np.transpose([confidence_interval(each.values(metric), range_of(metric)) for each in conditions])
+    return np.transpose([_interval(condition, metric) for condition in conditions])
+
+
+def _interval(condition: Condition, metric: str) -> tuple[float, float]:
+    """Over its runs; for a single run's verdict, over its held-out rows."""
+    run = condition.runs[0].result
+    if len(condition.runs) == 1 and metric == run.headline and "test/error_low" in run.metrics:
+        low, high = run.metrics["test/error_low"], run.metrics["test/error_high"]
+        return (1 - high, 1 - low) if higher_is_better(metric) else (low, high)
+    return confidence_interval(condition.values(metric), range_of(metric))
 
 
 def _baselines(conditions: list[Condition], metric: str) -> dict[str, list[float]]:
@@ -113,5 +122,5 @@ def _mark_scale(axis: Any, metric: str) -> None:
 
 
 def line_name(study: Study, conditions: list[Condition], axes: list[str]) -> str:
-    label = plot_text(study.label(conditions[0], axes)) or "all runs"
+    label = plot_text(study.label(conditions[0], axes)) or "this model"
     return with_collapses(label, [run for condition in conditions for run in condition.runs])

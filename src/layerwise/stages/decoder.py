@@ -35,5 +35,6 @@ class DecoderStage(TargetStage):
                 model.code_width,
                 torch.Generator().manual_seed(generator.initial_seed()),
                 self.problem.target.detail,
+                self.problem.effort,
             )
         super().begin(generator)

@@ -34,6 +34,7 @@ class Loop(LightningModule):
     """
 
     stepwise = False
+    number = 1  # among the stages of its training
     has_validation: bool
     clipping: tuple[float, str] | None = None
 
@@ -152,6 +153,7 @@ class Loop(LightningModule):
             loss = self._advance()
         if self.stepwise:
             self.log("train_loss", loss, on_step=True, on_epoch=True, prog_bar=True, batch_size=self.budget.batch_size)
+            self.log("stage", float(self.number), on_step=True, on_epoch=False)  # a logger sees all stages in one
         if self.steps_done == point:
             self._add_point()
             self.record.stop_reason = self._stop_reason()
@@ -164,7 +166,9 @@ class Loop(LightningModule):
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         if self.clipping:
-            self.clip_gradients(optimizer, *self.clipping)
+            # Lightning's own refuses a fused optimizer under mixed precision.
+            limit, kind = self.clipping
+            (nn.utils.clip_grad_norm_ if kind == "norm" else nn.utils.clip_grad_value_)(self.trained, limit)
 
     def on_train_end(self) -> None:
         if self.steps_done > self._last_point:
