@@ -63,7 +63,7 @@ protocol:
     early_momentum: null  # {value: V, epochs: N}: the momentum of the first N epochs
     variation: null       # stop when five consecutive errors have at most this coefficient of variation
     patience: null        # stop when the last N validation errors are worse, on average, than the N before
-    tolerance: null       # stop when the training error, in the data's units, is at most this
+    tolerance: null       # stop when the stage's training error is at most this
     blend: 0.0            # add up to this share of the difference of two other rows
     splice: 0.0           # share of rows that take their last features from another row
     mask: 0.0             # share of inputs set to zero, after scaling

@@ -129,3 +129,21 @@ def test_a_loaded_classifier_keeps_its_target(fitted):
     assert main(["train", IN_PROCESS, *words]) == 0
     assert load("outputs/file").target == "input"
     assert "g3 of row" in next(Path("outputs").rglob("result.json")).read_text()
+
+
+def test_one_column_in_other_units_is_named(fitted, capsys):
+    model, frame, _ = fitted
+    assert apply(model, frame.assign(g2=2.5 * frame["g2"])) == 1
+    assert "on another scale: 'g2'" in capsys.readouterr().err
+
+
+def test_a_row_without_its_telling_values_is_unknown(fitted):
+    assert load(fitted[0]).novelty(fitted[1][:2].assign(g0=[np.nan, 11])).round(2).tolist()[0] == 1
+
+
+def test_a_classifier_starts_from_a_run_that_held_out_the_same_rows(fitted, capsys):
+    fitted[1].assign(kind=fitted[2]).to_csv("rows.csv", index=False)
+    words = ["train", IN_PROCESS, "data=file", "data.path=rows.csv", "data.label=kind", "folds=1", "effort=0.02"]
+    assert main([*words, "out=first"]) == main([*words, "init_from=first", "classify=true"]) == 0
+    assert main([*words, "init_from=first", "data.split_seed=1"]) == 1
+    assert "has trained on rows that this run would hold out" in capsys.readouterr().err

@@ -114,9 +114,10 @@ def test_any_scheduler(digits, scheduler, expected):
     assert hooks.rates == pytest.approx(0.01 * np.array(expected))
 
 
-def test_gradients_are_clipped(digits):
+@pytest.mark.parametrize("precision", [32, "bf16-mixed"])
+def test_gradients_are_clipped(digits, precision):
     hooks = Hooks()
-    trained(digits, hooks=[hooks], trainer__gradient_clip_val=0.01, **FOUR_EPOCHS)
+    trained(digits, hooks=[hooks], trainer__precision=precision, trainer__gradient_clip_val=0.01, **FOUR_EPOCHS)
     assert hooks.norms == pytest.approx([0.01] * 12, rel=1e-3)
 
 

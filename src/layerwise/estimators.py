@@ -64,7 +64,7 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def novelty(self, X: Any) -> np.ndarray:
         """For each row, the share of known held-out rows that are less strange. Above 0.99 it is unlike them."""
-        return self._map(Model.novelty, X)
+        return self._map(Model.novelty, X, fill=False)
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Decode: to rows like the training data for an autoencoder, and to centroids for a centroid-encoder."""
@@ -77,11 +77,13 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each feature's share in telling the classes apart; for an autoencoder, its share of the variance."""
+        check_is_fitted(self)
         return self.model_.feature_importances().cpu().numpy()
 
     @property
     def selected_features_(self) -> np.ndarray:
         """The places of the panel's features, or of all."""
+        check_is_fitted(self)
         panel = self.model_.preprocessing.panel
         return panel.cpu().numpy() if len(panel) else np.arange(self.model_.info.n_features)
 
@@ -147,11 +149,13 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             self.classes_ = np.unique(table.labels[table.labelled])
 
     def _table(self, X: Any, y: Any, groups: Any, settings: Settings) -> Table:
-        outcome = None
+        outcome, mark = None, getattr(self, "unlabelled", None)
         if settings.regresses:
             X, y = validate_data(self, X, y, y_numeric=True, **AS_ROWS)
             outcome, y = check_array(y, ensure_2d=False, input_name="y").astype(float), None
         elif settings.supervised:
+            if mark != mark:
+                raise InputError("unlabelled=nan equals no label: mark those rows with another value, such as -1.")
             if y is not None:
                 y = spelled_alike(column_or_1d(y, warn=True), [])
             X, y = validate_data(self, X, y, **AS_ROWS)
@@ -168,7 +172,6 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
                 f"image_shape={shape} is not a height and width, with channels for colour, "
                 f"that fit rows of {X.shape[1]} features."
             )
-        mark = getattr(self, "unlabelled", None)
         return Table(
             values=compact(_matrix(X)),
             features=list(getattr(self, "feature_names_in_", [])),

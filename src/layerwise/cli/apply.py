@@ -73,7 +73,7 @@ def _results(model: Model, values: Matrix, refine: int) -> tuple[np.ndarray, dic
         parts = list(model.probabilities(filled).max(1)) if info.classifies else []
         parts += [model.outcome(filled)] if info.regresses else []
         parts += [model.row_errors(rows, codes)] if info.reconstructs else []
-        parts += [model.novelty(filled)] if model.strangeness.is_fitted else []
+        parts += [model.novelty(rows)] if model.strangeness.is_fitted else []
         return torch.column_stack([codes.double(), *parts])
 
     names = ["probability", "label"] * info.classifies + ["outcome"] * info.regresses
@@ -95,7 +95,7 @@ def _check_features(model: Model, table: Table, file: Path, anyway: bool) -> lis
         lacking &= rows[block].isnan().all(0)
     counts = model.info.normalize == "counts" and len(model.preprocessing.panel)
     if counts and rows[:1].isnan().float().mean() > 0.5 and not anyway:
-        raise InputError(f"{file} lacks most of the genes outside the panel, whose counts give each cell's depth.")
+        raise InputError(f"{file} lacks most of the genes outside the panel, which give a cell's depth: add them.")
     if not lacking.any():
         return []
     share, names = importances[lacking].sum().item(), [table.features[place] for place in lacking.nonzero()[:, 0]]
@@ -109,13 +109,18 @@ def _check_features(model: Model, table: Table, file: Path, anyway: bool) -> lis
 def _check_novelty(model: Model, table: Table, novelty: np.ndarray, file: Path, anyway: bool) -> list[str]:
     unknown = (novelty > UNKNOWN).sum()
     if unknown > len(table) / 2 and not anyway:
-        ratio = model.strangeness.scale_of(model.rows(table.values), torch.from_numpy(novelty))
+        rows = model.rows(table.values)
+        ratio = model.strangeness.scale_of(rows, torch.from_numpy(novelty))
         if ratio is not None:
             size = f"{max(ratio, 1 / ratio):.3g} times {'larger' if ratio > 1 else 'smaller'}"
             raise InputError(
                 f"Most rows of {file} are on another scale: about {size} than the training rows. Are they in other "
                 "units, or counts where those were logarithms, or the reverse? Convert them, or add --anyway."
             )
-    return (
-        [f"{unknown:,} of {counted(len(table), 'row')} are unlike any known, and marked as unknown."] if unknown else []
-    )
+        if model.info.normalize != "counts" and (places := model.strangeness.features_in_other_units(rows)):
+            names = model.preprocessing.names(table.features)
+            raise InputError(
+                f"Most rows of {file} are unlike any known, and these features are on another scale: "
+                f"{listing([names[place] for place in places])}. Are they in other units? Convert them, or add --anyway."
+            )
+    return [f"Marked as unknown, being unlike any known row: {unknown:,} of {len(table):,}."] if unknown else []

@@ -1,6 +1,7 @@
 """Holding rows out: evenly across classes, and never dividing a group or the copies of a row."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 
@@ -40,6 +41,10 @@ def trials(table: Table, folds: int | None, seed: int, *, by_class: bool) -> lis
         )
     if by_class:
         _check_classes_can_be_split(table, unit)
+    elif table.labels is not None:  # so that an autoencoder holds out the same rows as a classifier started from it
+        with suppress(InputError):
+            _check_classes_can_be_split(table, unit)
+            by_class = True
     once = folds == 1 or (folds is None and count > MOST_CROSS_VALIDATED)
     parts = _folds(table, unit, FOLDS if once else folds or FOLDS, seed, by_class)
     return _required(parts[:1] if once else parts, table)

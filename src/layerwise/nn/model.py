@@ -116,10 +116,12 @@ class Model(nn.Module):
         return self.regression(self.estimates(rows))
 
     def novelty(self, rows: Tensor) -> Tensor:
-        """The share of known held-out rows that are less strange than each of these."""
+        """The share of known held-out rows that are less strange than each of these, which may have gaps."""
         if not self.strangeness.is_fitted:
             raise InputError("This model was stored before models could measure novelty: train it again.")
-        return self.strangeness(rows, self.logits(rows) if self.info.architecture.calibrated else None)
+        filled, shares = self.preprocessing.filled(rows), self.ranking.abs().sum(0)
+        novelty = self.strangeness(filled, self.logits(filled) if self.info.architecture.calibrated else None)
+        return novelty.masked_fill(rows.isnan().float() @ shares > 0.5, 1)  # what is filled in always looks ordinary
 
     def row_errors(self, rows: Tensor, codes: Tensor | None = None) -> Tensor:
         """Each row's squared reconstruction error, summed over the features that it has."""

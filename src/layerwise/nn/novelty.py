@@ -89,6 +89,13 @@ class Novelty(Fitted):
         astray = (novelty > UNKNOWN) & ((sizes < low - slack) | (sizes > high + slack))
         return math.exp(sizes.median().item() - self.usual[0].item()) if astray.float().mean() > 0.5 else None
 
+    def features_in_other_units(self, rows: Rows) -> list[int]:
+        """Those that lay well away from zero among known rows, and are typically over twice or under half that here."""
+        known = self.landmarks.scaler
+        ratios = rows[rows.sample(MOST_ROWS)].median(0).values / known.center
+        astray = (ratios > OTHER_SCALE) | (ratios < 1 / OTHER_SCALE)
+        return (astray & (known.center.abs() > 1.5 * known.spread)).nonzero()[:, 0].tolist()
+
     @classmethod
     @torch.no_grad()
     def fit(

@@ -95,7 +95,8 @@ class Preprocessing(Fitted):
     def _checked(self, rows: Tensor) -> Tensor:
         if self.normalize != "none" and (rows < 0).any():
             raise InputError(
-                f"normalize={self.normalize} is for counts, but a value is negative: these may be scaled already."
+                f"normalize={self.normalize} is for counts, but a value is negative: these may be scaled already. "
+                "Give the raw counts, such as those of data.layer=raw."
             )
         return rows
 

@@ -59,7 +59,7 @@ def _check_trust(pair: Component, trusted: Collection[str], file: Path) -> None:
             module = path.rpartition(".")[0]
             raise InputError(
                 f"{file} needs the class {path}, and importing it runs its code. If you trust that, add "
-                f"--trust {module} (in Python, trusted=[{module!r}])."
+                f"--trust {module} (in Python, trusted=[{module!r}]; beside init_from, network.pair._target_={path})."
             )
 
 

@@ -59,7 +59,9 @@ def fit_layout(
     top = unseen.topk(min(2, unseen.shape[1])).values
     layout.softness = (1.5 / (top[:, 0] - top[:, -1]).median()).clamp(max=1)
     borders = Borders.of(held_logits, classes[held])
-    atlas = _train(Evidence.of(layout, scores, classes[chosen], logits, unseen, borders), width, generator, detail, effort)
+    atlas = _train(
+        Evidence.of(layout, scores, classes[chosen], logits, unseen, borders), width, generator, detail, effort
+    )
     layout.charts, layout.pulls = (torch.tensordot(borders.pooling, part, 1) for part in atlas)
     return layout.to(rows.device)
 

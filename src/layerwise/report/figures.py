@@ -19,6 +19,7 @@ MOST_COUNTED = 20  # classes whose counts fit in the cells
 MOST_TICKS = 100
 FEWEST_ELECTRODES = 4
 MOST_NAMED_ELECTRODES = 21
+PATTERN = "weight in the pattern (the largest is 1)"
 VARIANCE = "decoded variance (µV²)"
 
 
@@ -51,16 +52,16 @@ def draw_confusion(classes: list[str], confusion: list[list[int]] | np.ndarray, 
     save(figure, path)
 
 
-def draw_scalp_maps(channels: list[str], variances: dict[str, np.ndarray], path: Path) -> None:
-    """A map for each task, on one scale; bars, if some channel has no place in the 10-20 system."""
+def draw_scalp_maps(channels: list[str], variances: dict[str, np.ndarray], path: Path, *, signed: bool = False) -> None:
+    """A map for each task, or each `signed` pattern, on one scale; bars, if some channel has no place in the 10-20 system."""
     info = _electrodes(channels)
     columns = min(len(variances), 4)
     height = 3.0 if info else 1 + 0.17 * max(len(channels), 8)
     figure = new_figure(2.9 * columns + 1, height * -(-len(variances) // columns))
     if info:
-        _draw_maps(figure, columns, info, variances)
+        _draw_maps(figure, columns, info, variances, signed)
     else:
-        _draw_bars(figure, columns, channels, variances)
+        _draw_bars(figure, columns, channels, variances, signed)
     for axes, task in zip(figure.axes, variances, strict=False):
         set_title(axes, plot_text(task, 32))
     save(figure, path)
@@ -76,23 +77,34 @@ def _electrodes(channels: list[str]) -> Any:
     return mne.create_info(electrodes, sfreq=1, ch_types="eeg").set_montage(montage, verbose="error")
 
 
-def _draw_maps(figure: Figure, columns: int, info: Any, variances: dict[str, np.ndarray]) -> None:
+def _draw_maps(figure: Figure, columns: int, info: Any, variances: dict[str, np.ndarray], signed: bool) -> None:
     plot_topomap = import_extra("mne.viz", "eeg").plot_topomap
-    limits = np.min(list(variances.values())), np.max(list(variances.values()))
+    limits = (-1, 1) if signed else (np.min(list(variances.values())), np.max(list(variances.values())))
     names = info.ch_names if len(info.ch_names) <= MOST_NAMED_ELECTRODES else None
     maps = panels(figure, len(variances), columns)
     for axes, values in zip(maps, variances.values(), strict=True):
         image, _ = plot_topomap(
-            values, info, axes=axes, names=names, vlim=limits, cmap="YlOrBr", contours=0, show=False
+            values,
+            info,
+            axes=axes,
+            names=names,
+            vlim=limits,
+            cmap="RdBu_r" if signed else "YlOrBr",
+            contours=0,
+            show=False,
         )
         for text in axes.texts:
             text.set(fontsize=8, va="bottom", path_effects=[withStroke(linewidth=2, foreground="white")])
-    figure.colorbar(image, ax=maps, shrink=0.7, label=VARIANCE)
+    figure.colorbar(image, ax=maps, shrink=0.7, label=PATTERN if signed else VARIANCE)
 
 
-def _draw_bars(figure: Figure, columns: int, channels: list[str], variances: dict[str, np.ndarray]) -> None:
+def _draw_bars(
+    figure: Figure, columns: int, channels: list[str], variances: dict[str, np.ndarray], signed: bool
+) -> None:
     highest = 1.05 * np.max(list(variances.values())) or 1
     for axes, values in zip(panels(figure, len(variances), columns, sharey=True), variances.values(), strict=True):
         axes.barh(range(len(channels)), values, color=COLOURS[0])
         axes.set_yticks(range(len(channels)), [plot_text(channel, 20) for channel in channels])
-        axes.set(xlabel=VARIANCE, xlim=(0, highest), ylim=(len(channels) - 0.5, -0.5))
+        axes.set(
+            xlabel=PATTERN if signed else VARIANCE, xlim=(-highest * signed, highest), ylim=(len(channels) - 0.5, -0.5)
+        )

@@ -19,7 +19,7 @@ from layerwise.data.table import Dataset, Table
 from layerwise.data.unlabelled import hide_labels
 from layerwise.evaluation.scores import Scores
 from layerwise.evaluation.separation import error_of, vote
-from layerwise.evaluation.torchmetrics import build_metric
+from layerwise.evaluation.torchmetrics import check_metric
 from layerwise.evaluation.views import Placed, aligned, view
 from layerwise.nn.model import Model
 from layerwise.nn.novelty import UNKNOWN
@@ -120,7 +120,7 @@ class CrossValidation:
         if config.probe and (dataset.train.labels is None or self.scored.labels is None):
             raise InputError("probe=true needs labels: name their column with data.label.")
         for name, named in config.chosen_metrics.items():
-            build_metric(name, named, len(classes))
+            check_metric(name, named, len(classes), dataset.train.image_shape)
         if self.source:
             for kept, held in self.splits:
                 check_unseen(self.source, config, *self._parts(kept, held))

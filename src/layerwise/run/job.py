@@ -57,7 +57,7 @@ def execute(config: RunConfig, folder: Path, fingerprints: Fingerprints, listene
             discarded=training.discarded,
             headline="test/accuracy" if config.classify else training.target.metric,
             ranking=dict(zip(ranking["feature"][:MOST_RANKED], ranking["importance"].tolist(), strict=False))
-            if config.supervised
+            if config.supervised and not training.model.info.spatial
             else {},
             **folds.scores(training),
             seconds=time.monotonic() - began,
@@ -93,7 +93,10 @@ def _ranking(model: Model, features: list[str], folds: list[Fold]) -> dict[str, 
         columns["in_panel"] = np.arange(len(places)) < len(panel)
         columns["share_of_folds"] = np.array([chosen[place] / len(folds) for place in places])
     columns = {"feature": np.array(names, object), "importance": np.abs(signed).sum(0)} | columns
-    columns |= {f"class {label}": shares for label, shares in zip(model.info.classes, signed, strict=False)}
+    columns |= {
+        f"outcome up to {label:g}" if model.info.regresses else f"class {label}": shares
+        for label, shares in zip(model.info.classes, signed, strict=False)
+    }
     order = np.argsort(-np.abs(signed).sum(0), kind="stable")
     return {name: column[order] for name, column in columns.items()}
 

@@ -59,7 +59,10 @@ def draw_model(folder: Path, model: Model, held_out: Table) -> None:
         from layerwise.report.figures import draw_scalp_maps
 
         draw_scalp_maps(
-            held_out.channels, _scalp_maps(model, held_out, len(held_out.channels)), folder / "scalp_maps.png"
+            held_out.channels,
+            _scalp_maps(model, held_out, len(held_out.channels)),
+            folder / "scalp_maps.png",
+            signed=model.info.spatial,
         )
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from layerwise.config.protocol import ResolvedRecipe
 
-CURVE_POINTS = 20  # at the least, where there are as many steps
 SHORT_EPOCH = 16  # steps; shorter epochs share a point, to spread its cost
 
 
@@ -16,6 +15,7 @@ class Budget:
     batch_size: int  # all batches have one size, as a CUDA graph needs: the rows left over differ from epoch to epoch
     steps: int
     each_epoch: bool  # whether a rule needs a point of the history for every epoch
+    curve_points: int = 20  # at the least, where there are as many steps
 
     @classmethod
     def of(cls, recipe: ResolvedRecipe, rows: int, effort: float) -> "Budget":
@@ -33,7 +33,7 @@ class Budget:
     @cached_property
     def points(self) -> list[int]:
         """The numbers of steps after which the history gets a point: whole epochs, or equal parts of one."""
-        epoch, wanted = self.steps_per_epoch, max(1, self.steps // CURVE_POINTS)
+        epoch, wanted = self.steps_per_epoch, max(1, self.steps // self.curve_points)
         stride: float = epoch
         if not self.each_epoch:
             stride = epoch * min(wanted // epoch, math.ceil(SHORT_EPOCH / epoch)) or epoch / math.ceil(epoch / wanted)

@@ -144,8 +144,7 @@ def _pseudo_labelled(setup: Setup, rows: Table, checkpoint: Checkpoint | None) -
 
 
 def _classifier(setup: Setup, checkpoint: Checkpoint | None) -> Model:
-    """Trained out of sight, and only as far as its classifiers."""
-    return prepare(setup, _UNWATCHED, 0, checkpoint).run(decoder=False).problem.model.eval()
+    return prepare(setup, _UNWATCHED, 0, checkpoint).briefly().run().problem.model.eval()
 
 
 def _callbacks(settings: Settings) -> list[Callback]:

@@ -1,5 +1,6 @@
 """Runs a sequence of stages, one Lightning Trainer each, and keeps the record."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -34,7 +35,8 @@ class Orchestrator(Callback):
         self._trainer, self._checkpoint = trainer, checkpoint
         self.finished = 0  # stages
         self.snapshots: dict[Phase, dict[str, Tensor]] = {}
-        for stage in stages:
+        for number, stage in enumerate(stages, 1):
+            stage.number = number
             trainer.check(stage)
 
     @classmethod
@@ -53,8 +55,14 @@ class Orchestrator(Callback):
         self.problem.model.eval()
         return error
 
-    def run(self, *, decoder: bool = True) -> Self:
-        self.stages = [stage for stage in self.stages if decoder or not isinstance(stage, DecoderStage)]
+    def briefly(self) -> Self:
+        """For a model that nobody will see: only as far as its classifiers, and without curves."""
+        self.stages = [stage for stage in self.stages if not isinstance(stage, DecoderStage)]
+        for stage in self.stages:
+            stage.budget = replace(stage.budget, curve_points=1)
+        return self
+
+    def run(self) -> Self:
         model = self.problem.model
         saved = self._checkpoint.read(model.device) if self._checkpoint else None
         if saved:
@@ -87,7 +95,7 @@ class Orchestrator(Callback):
             self._offer_checkpoint(trainer, stage)
 
     def _train(self, stage: Stage, saved: State | None) -> None:
-        device, self._callbacks = self.problem.model.device, self._trainer.callbacks_for_a_stage()
+        device, self._callbacks = self.problem.model.device, self._trainer.callbacks_for(stage)
         try:
             stage.to(device).eval().layers.train()  # frozen layers keep their statistics, and drop nothing out
             stage.begin(torch.Generator(device).manual_seed(seed_of(self.seeds, self.finished)))

@@ -23,7 +23,7 @@ from layerwise.config.trainer import TrainerOptions
 from layerwise.stages.base import Stage
 from layerwise.stages.optimizers import compares_losses
 
-OUR_LOGS = ("train_loss", "val_loss")
+OUR_LOGS = ("train_loss", "train_loss_step", "train_loss_epoch", "val_loss", "stage")
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class StageTrainer:
             raise InputError(f"trainer.{option} cannot be used with {optimizer.path}, which needs exact gradients.")
         if options.is_mixed and not stage.backpropagates:
             raise InputError(f"trainer.precision={options.precision} cannot be used with stage {name}, an RBM.")
+        if options.precision == "16-mixed" and options.gradient_clip_val:
+            raise InputError("trainer.gradient_clip_val cannot be used with precision=16-mixed: use bf16-mixed.")
         if options.precision == "16-mixed" and stage.model.device.type != "cuda":
             raise InputError("trainer.precision=16-mixed needs a GPU: on a CPU use bf16-mixed.")
         monitored = {getattr(callback, "monitor", None) for callback in hooks.callbacks}
@@ -61,17 +63,20 @@ class StageTrainer:
         if options.gradient_clip_val:
             stage.clipping = options.gradient_clip_val, options.gradient_clip_algorithm or "norm"
 
-    def callbacks_for_a_stage(self) -> list[Callback]:
+    def callbacks_for(self, stage: Stage) -> list[Callback]:
         """Those that remember a best score start afresh, as each stage has another loss."""
-        return [
-            copy.deepcopy(each) if isinstance(each, EarlyStopping | ModelCheckpoint) else each
-            for each in self.hooks.callbacks
-        ]
+        remembering = EarlyStopping | ModelCheckpoint
+        callbacks = [copy.deepcopy(each) if isinstance(each, remembering) else each for each in self.hooks.callbacks]
+        for each in callbacks:
+            if isinstance(each, ModelCheckpoint):
+                each.best_model_path, each.best_model_score = "", None
+                each.dirpath = each.dirpath or ((folder := self._folder(stage)) and str(folder / "checkpoints"))
+        return callbacks
 
     def fit(self, stage: Stage, users: list[Callback], ours: list[Callback]) -> None:
         with _quiet_lightning(), _honest_exits():
             trainer = Trainer(
-                **self._arguments(stage, users), callbacks=[_LoggedValues(), *users, *self.hooks.monitors, *ours]
+                **self._arguments(stage, users), callbacks=[*users, _LoggedValues(), *self.hooks.monitors, *ours]
             )
             if stage.stepwise:  # a resumed stage goes on counting
                 fit_loop, done = trainer.fit_loop, stage.steps_done
@@ -83,11 +88,14 @@ class StageTrainer:
             if isinstance(given, ModelCheckpoint) and isinstance(used, ModelCheckpoint):
                 given.best_model_path, given.best_model_score = used.best_model_path, used.best_model_score
 
+    def _folder(self, stage: Stage) -> Path | None:
+        return self.hooks.folder and self.hooks.folder / "lightning" / stage.record.name
+
     def _arguments(self, stage: Stage, users: list[Callback]) -> dict[str, Any]:
         def has(kind: type) -> bool:
             return any(isinstance(callback, kind) for callback in users)
 
-        device, folder, given = stage.model.device, self.hooks.folder, self.options.given
+        device, given = stage.model.device, self.options.given
         given = {name: value for name, value in given.items() if not name.startswith("gradient_clip")}
         if isinstance(profiler := given.get("profiler"), Component):
             given["profiler"] = profiler.build()
@@ -95,7 +103,7 @@ class StageTrainer:
             "accelerator": device.type,
             "devices": [device.index] if device.type == "cuda" else 1,
             "plugins": [LightningEnvironment()],  # one process, even inside a Slurm job
-            "default_root_dir": folder and folder / "lightning" / stage.record.name,
+            "default_root_dir": self._folder(stage),
             "logger": list(self.hooks.loggers) or False,
             "max_epochs": stage.budget.epochs if stage.stepwise else 1,
             "limit_val_batches": int(stage.stepwise and stage.has_validation),
@@ -115,7 +123,7 @@ class _LoggedValues(Callback):
         epoch = stage.steps_done / stage.budget.steps_per_epoch
         if stage.stepwise and stage.record.history["epoch"][-1:] == [epoch]:
             for name, value in trainer.callback_metrics.items():
-                if not name.startswith(OUR_LOGS) and value.isfinite():
+                if name not in OUR_LOGS and value.isfinite():
                     values = stage.record.logged.setdefault(name, [])
                     values[len(values) - bool(values and values[-1][0] == epoch) :] = [(epoch, value.item())]
 
