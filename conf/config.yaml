@@ -3,7 +3,7 @@ defaults:
   - _self_
   - data: mnist
   - network: dense
-  - target: input    # input, centroid, neighborhood or none
+  - target: input    # input, centroid, neighborhood, outcome or none
   - pretrain: none
   - protocol: tuned
   - logger: null     # csv, beside TensorBoard

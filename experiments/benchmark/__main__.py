@@ -11,6 +11,8 @@ from layerwise.nn.devices import choose_device, describe
 
 SECTIONS = (
     "embedding",
+    "embedding_speed",
+    "outcome",
     "classification",
     "selection",
     "cells",

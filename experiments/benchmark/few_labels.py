@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from experiments.benchmark.timing import header, row, seconds, timed
+from experiments.benchmark.timing import header, row
 from layerwise import CentroidClassifier
 from layerwise.data.mnist import Mnist
 from layerwise.data.unlabelled import hide_labels
@@ -17,13 +17,11 @@ DRAWS = 5
 def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
     mnist, scores = Mnist().load(), []
     test = mnist.test.values, mnist.test.labels
-    yield header("Draw", "With the unlabelled rows", "Labelled rows alone", "Time of the first")
+    yield header("Draw", "With the unlabelled rows", "Labelled rows alone")
     for draw in range(DRAWS):
         rows, options = hide_labels(mnist.train, 10, draw), {"random_state": draw, "device": str(device)}
-        time, both = timed(
-            CentroidClassifier(unlabelled=-1, **options).fit, rows.values, np.where(rows.labelled, rows.labels, -1)
-        )
+        both = CentroidClassifier(unlabelled=-1, **options).fit(rows.values, np.where(rows.labelled, rows.labels, -1))
         alone = CentroidClassifier(**options).fit(rows.values[rows.labelled], rows.labels[rows.labelled])
         scores.append([both.score(*test), alone.score(*test)])
-        yield row(draw, *(f"{score:.1%}" for score in scores[-1]), seconds(time))
-    yield row("Mean", *(f"{score:.1%}" for score in np.mean(scores, 0)), "")
+        yield row(draw, *(f"{score:.1%}" for score in scores[-1]))
+    yield row("Mean", *(f"{score:.1%}" for score in np.mean(scores, 0)))

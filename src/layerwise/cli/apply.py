@@ -121,6 +121,6 @@ def _check_novelty(model: Model, table: Table, novelty: np.ndarray, file: Path, 
             names = model.preprocessing.names(table.features)
             raise InputError(
                 f"Most rows of {file} are unlike any known, and these features are on another scale: "
-                f"{listing([names[place] for place in places])}. Are they in other units? Convert them, or add --anyway."
+                f"{listing([names[place] for place in places])}. If their units differ, convert them; or add --anyway."
             )
     return [f"Marked as unknown, being unlike any known row: {unknown:,} of {len(table):,}."] if unknown else []

@@ -52,4 +52,6 @@ def _ends(classes: Tensor, sizes: Tensor, generator: torch.Generator) -> Tensor:
 
 def _position(model: Model, rows: Tensor) -> Tensor:
     """The code. A laid-out one jumps between classes, where few points would fall: so the scores that it follows."""
+    if model.regression is not None:
+        return model.regression.standardised(model.outcome(rows))
     return model.encode(rows) if model.layout is None else model.logits(rows)

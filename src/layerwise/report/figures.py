@@ -53,7 +53,7 @@ def draw_confusion(classes: list[str], confusion: list[list[int]] | np.ndarray, 
 
 
 def draw_scalp_maps(channels: list[str], variances: dict[str, np.ndarray], path: Path, *, signed: bool = False) -> None:
-    """A map for each task, or each `signed` pattern, on one scale; bars, if some channel has no place in the 10-20 system."""
+    """A map for each task or `signed` pattern, on one scale; bars, if a channel is not of the 10-20 system."""
     info = _electrodes(channels)
     columns = min(len(variances), 4)
     height = 3.0 if info else 1 + 0.17 * max(len(channels), 8)
