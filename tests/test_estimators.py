@@ -149,7 +149,7 @@ def test_a_users_default_dtype_is_no_obstacle(iris):
 @pytest.mark.parametrize(
     ("estimator", "labels", "message"),
     [
-        (CentroidEncoder(), ["a", "b", None], "none missing"),
+        (CentroidEncoder(), ["a", "b", None], "has no label"),
         (CentroidEncoder(), np.array(["2020", "2021", "2022"], "datetime64[Y]"), "dates"),
         (CentroidEncoder(n_neighbors=3), [0, 1, 2], "target='neighborhood'"),
         (CentroidEncoder(image_shape=(4,)), [0, 1, 2], "height and width"),

@@ -23,7 +23,7 @@ BRIEFLY = [IN_PROCESS, "effort=0.02", "folds=1", "network.hidden=[8]", "network.
 def working_directory(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("extending"))
-        patch.setattr(sys, "path", [*sys.path])
+        patch.setattr(sys, "path", [str(Path.cwd()), *sys.path])
         for name, text in FILES.items():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(text, encoding="utf-8")

@@ -47,7 +47,9 @@ def test_a_rare_class_is_found_and_known():
 @pytest.mark.parametrize("protocol", ["tuned", "thesis"])
 def test_weights_shift_the_probabilities_by_bayes_rule(protocol):
     values, labels = two_classes(400, 0, features=2)
-    options = QUICK | {"protocol": protocol, "target": "none", "effort": 0.3 if protocol == "tuned" else 0.01}
+    options = QUICK | {"protocol": protocol, "target": "none"}
+    if protocol == "thesis":  # which is not calibrated
+        options["overrides"] = {"protocol.classifier": {"patience": None, "epochs": 30}}
     by_class = CentroidClassifier(class_weight={1: 3}, **options).fit(values, labels)
     by_row = CentroidClassifier(**options).fit(values, labels, sample_weight=1 + 2 * labels)
     np.testing.assert_allclose(by_class.predict_proba(values), by_row.predict_proba(values), atol=1e-3)

@@ -20,7 +20,11 @@ def weights_around_stages(table, **overrides):
     )
     after = [*list(before.values())[1:], training.model.weights()]
     return {
-        name: {key.removeprefix("network.").rsplit(".", 1)[0] for key in old if not torch.equal(old[key], new[key])}
+        name: {
+            key.removeprefix("network.").rsplit(".", 1)[0]
+            for key in old
+            if "network." in key and not torch.equal(old[key], new[key])
+        }
         for (name, old), new in zip(before.items(), after, strict=True)
     }
 

@@ -1,11 +1,14 @@
 """Small problems, and ways to look inside their training."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from lightning import Callback
 
 from layerwise.config.compose import compose
 from layerwise.data.table import Table
+from layerwise.nn.split import HeldOut
 from layerwise.training.fit import prepare, train
 from layerwise.training.setup import Setup
 from layerwise.training.trainer import Hooks, StageTrainer
@@ -38,7 +41,9 @@ def trained(table, validation=None, watch=None, checkpoint=None, hooks=(), **ove
 
 def stages_of(table, **overrides):
     settings = settings_of(**overrides)
-    return prepare(Setup.of(settings, table, None, torch.device("cpu")), StageTrainer(settings.trainer, Hooks())).stages
+    nothing_held_out = HeldOut(torch.zeros(0).long(), torch.zeros(0, 10))
+    setup = replace(Setup.of(settings, table, None, torch.device("cpu")), held_out=nothing_held_out)
+    return prepare(setup, StageTrainer(settings.trainer, Hooks())).stages
 
 
 def begun(stage):

@@ -150,12 +150,14 @@ class CrossValidation:
         if values["protocol"]["scaling"] == "learned":
             values["protocol"]["scaling"] = None
         autoencoder = self._train(Settings.parse(values), known, hooks)
-        model, test = autoencoder.model, like.split_of(held_out)
+        model = autoencoder.model
         if not self.folds:
             self.views.baselines.append(_baseline(autoencoder.target.title, model, model.encode, known, held_out))
         if self.config.regresses:
             return Scores()
-        return Scores({"autoencoder/test/knn_error": error_of(vote(model.encode, like.train, test).argmax(1), test)})
+        labelled = known.take(np.flatnonzero(known.labelled))
+        train, test = (replace(like.split_of(table), rows=model.rows(table.values)) for table in (labelled, held_out))
+        return Scores({"autoencoder/test/knn_error": error_of(vote(model.encode, train, test).argmax(1), test)})
 
     def _align_folds(self, saved: Training, training_codes: list[np.ndarray]) -> None:
         """Put each fold's codes into the saved model's layout, where one picture shows every row as held out."""

@@ -22,6 +22,13 @@ def resolve(settings: Settings, target: Target, profile: Profile, rows: int) -> 
     _fill(protocol, {"output": "sigmoid" if protocol["loss"] == "cross_entropy" else None})
     _fill(protocol, target.default_units(profile))
     _fill(protocol, {"output": "linear", "scaling": target.scaling, "shortcut": False, "anchors": False})
+    if protocol["anchors"] and (
+        protocol["code_activation"] != "linear" or (settings.pretrains and not network["hidden"])
+    ):
+        raise InputError(
+            "With protocol.anchors the codes are laid out, and there is no code layer to pre-train or to give "
+            "protocol.code_activation: set protocol.anchors=false, or keep it linear and give network.hidden."
+        )
     _fill(protocol, {"calibrate": protocol["anchors"]})
     _fill(protocol, {"loss": "cross_entropy" if protocol["output"] == "sigmoid" else "squared"})
     recipes = _recipes(settings, target.default_recipe(profile, network), profile, anchored=protocol["anchors"])

@@ -66,7 +66,8 @@ def train(
     trainer = StageTrainer(settings.trainer, replace(hooks, callbacks=[*_callbacks(settings), *hooks.callbacks]))
     with torch.cuda.device(device) if device.type == "cuda" else nullcontext(), torch.enable_grad(), in_float32:
         setup = Setup.of(settings, rows, validation, device, source)
-        prepare(setup, trainer)  # which refuses what cannot work, before any of the work below
+        if setup.unlabelled or setup.info.architecture.calibrated:
+            prepare(setup, trainer)  # which refuses what cannot work, before any of the work below
         if setup.unlabelled and setup.settings.protocol.pseudo_labels:
             labelled = _pseudo_labelled(setup, rows, checkpoint and checkpoint.part("labels"))
             setup = Setup.of(settings, labelled, validation, device, source, pseudo_labelled=True)
@@ -83,19 +84,19 @@ def train(
             model.strangeness = Novelty.fit(
                 setup.train.rows, folds.parts, held_out.logits.to(device) if held_out else None
             )
-    model.info.row_digests = row_digests(rows)
-    training = Training(
-        model=model,
-        snapshots=best.snapshots,
-        train=setup.train,
-        validation=setup.validation,
-        moments=setup.profile.moments,
-        settings=setup.settings,
-        target=setup.target,
-        records=best.records,
-        discarded=discarded,
-    )
-    model.ranking = signed_shares(training)
+        model.info.row_digests = row_digests(rows)
+        training = Training(
+            model=model,
+            snapshots=best.snapshots,
+            train=setup.train,
+            validation=setup.validation,
+            moments=setup.profile.moments,
+            settings=setup.settings,
+            target=setup.target,
+            records=best.records,
+            discarded=discarded,
+        )
+        model.ranking = signed_shares(training)
     return training
 
 

@@ -145,7 +145,7 @@ class Setup:
         if architecture.output == "linear":
             model.outputs = _output_scaler(model.inputs, self.train.centroids if architecture.laid_out else None)
         if architecture.calibrated:
-            model.discriminant, model.stack = self._discriminant, self.stack or model.stack
+            model.discriminant, model.stack = self._discriminant, self.stack or Stack.of_first(architecture.classes, 2)
         return Problem(
             model=model.to(self.train.rows.device),
             target=self.target,

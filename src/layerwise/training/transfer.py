@@ -40,7 +40,9 @@ def like_source(settings: Settings, source: Model, table: Table) -> Settings:
         (protocol, "activation", plan.activation),
     ):
         if group[key] not in (None, value):
-            raise InputError(f"{key}={group[key]} differs from that of the model to start from, {value}.")
+            raise InputError(
+                f"{key}={group[key]} differs from that of the model to start from: set it to {value}, or null."
+            )
         group[key] = value
     if info.decodes_to == settings.target.decodes_to:  # so it may go on with the same code
         network["bottleneck"] = network["bottleneck"] or source.code_width
