@@ -93,8 +93,9 @@ def test_counts_are_normalised_by_the_model_and_written_back_for_scanpy():
     kept = counts[model.feature_names_in_[:-1]]
     raw = kept.assign(**{model.feature_names_in_[-1]: counts.sum(axis=1) - kept.sum(axis=1)})
     np.testing.assert_allclose(model.transform(raw), out.obsm["X_layerwise"], atol=1e-4)
-    logged = np.log1p(raw.div(raw.sum(axis=1), axis=0) * 5000)
-    np.testing.assert_allclose(model.transform(logged), out.obsm["X_layerwise"], atol=1e-3)
+    shares = raw.div(raw.sum(axis=1), axis=0)
+    for logged in np.log1p(5000 * shares), np.log2(1 + 1e4 * shares), np.log2(1 + 1e6 * shares):
+        np.testing.assert_allclose(model.transform(logged), out.obsm["X_layerwise"], atol=1e-3)
 
 
 @pytest.mark.parametrize(("normalize", "change"), [("log", lambda x: 1e-9 * x), ("none", lambda x: 1e9 + x)])

@@ -18,6 +18,7 @@ def test_a_stored_run_applies_loads_and_reports(stored, tmp_path):
     then = pd.read_csv(run / "applied.csv")
     assert main(["apply", str(run), str(rows), "-o", str(tmp_path / "now.csv")]) == 0
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "now.csv"), then, atol=1e-4)
-    codes = load(run).transform(pd.read_csv(rows).drop(columns="kind"))
+    model = load(run)
+    codes = model.transform(pd.read_csv(rows)[model.feature_names_in_])
     assert codes == pytest.approx(then.filter(like="code").to_numpy(), abs=1e-4)
     assert main(["report", str(run)]) == 0

@@ -16,7 +16,9 @@ def normalized(rows: Tensor, kind: Normalization) -> Tensor:
     if kind == "none":
         return rows
     if kind == "counts":
-        rows = torch.where(_are_logarithms(rows), rows.clamp(max=LARGEST_LOGARITHM).exp() - 1, rows)
+        logged = _are_logarithms(rows)
+        if torch.compiler.is_exporting() or logged.any():
+            rows = torch.where(logged, _unlogged(rows.clamp(max=LARGEST_LOGARITHM)), rows)
         rows = rows * (DEPTH / rows.nan_to_num(0).sum(1, keepdim=True).clamp(min=1e-30))
     if torch.compiler.is_exporting():  # ONNX has only log(1 + x), in which a tiny x is lost
         return torch.where(rows < 1e-2, rows * (1 - rows / 2 + rows * rows / 3), (1 + rows).log()) / _log_of_base(kind)
@@ -29,6 +31,14 @@ def denormalized(rows: Tensor, kind: Normalization) -> Tensor:
         return rows
     rows = rows * _log_of_base(kind)
     return torch.where(rows.abs() < 1e-2, rows * (1 + rows / 2 + rows * rows / 6), rows.exp() - 1)
+
+
+def _unlogged(rows: Tensor) -> Tensor:
+    """The logarithms are natural, unless base 2 gives a customary total, or base e one that no cell has."""
+    natural, binary = rows.exp() - 1, (rows * math.log(2)).exp() - 1
+    natural_total, total = (values.nan_to_num(0).sum(1, keepdim=True) for values in (natural, binary))
+    customary = ((total / 1e4 - 1).abs() < 2e-3) | ((total / 1e6 - 1).abs() < 2e-3)
+    return torch.where(customary | (natural_total > 2e6), binary, natural)
 
 
 def _log_of_base(kind: Normalization) -> float:
