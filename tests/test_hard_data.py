@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import torch
 from sklearn.datasets import load_wine, make_blobs, make_moons
 from sklearn.metrics import log_loss
 
 from layerwise import CentroidClassifier, CentroidEncoder, DeepAutoencoder
+from layerwise.nn.normalization import normalized
 
 QUICK = {"hidden": (32,), "effort": 0.3, "random_state": 0}
 
@@ -125,3 +127,15 @@ def test_pretraining_sees_the_unlabelled_rows(digits):
     changed = {"protocol.pseudo_labels": False, "protocol.pretrain.batch_size": 50, "protocol.pretrain.epochs": 10}
     model = CentroidClassifier(unlabelled=-1, pretrain="stacked", overrides=changed, **QUICK).fit(digits.values, told)
     assert model.stages_[0].gradient_evaluations == 3 * 6
+
+
+def test_small_counts_corrected_for_collisions_are_no_logarithms():
+    counts = torch.tensor([[0, 1, 1, 2, 1, 3, 0, 6.0]])
+    corrected = -256 * torch.log1p(-counts / 256)
+    torch.testing.assert_close(normalized(corrected, "counts"), normalized(counts, "counts"), atol=0.01, rtol=0)
+
+
+def test_two_features_in_unrelated_units_are_not_drawn_as_a_needle():
+    values, labels = two_classes(200, 0, features=2)
+    codes = CentroidEncoder(**QUICK).fit_transform(values * [1, 100], labels)
+    assert np.linalg.cond(codes) < 3

@@ -46,7 +46,9 @@ def _log_of_base(kind: Normalization) -> float:
 
 
 def _are_logarithms(rows: Tensor) -> Tensor:
-    """Which rows are normalised already: counts are whole numbers, or else estimates of which some are large."""
+    """Which rows are normalised already. Counts lie at or near whole numbers, or else are estimates, some large."""
     values = rows.nan_to_num(0)
-    fractional = (values - values.round()).abs().amax(1, keepdim=True) > 1e-3
-    return fractional & (values.amax(1, keepdim=True) < LARGEST_LOGARITHM)
+    fractional, present = (
+        each.float().sum(1, keepdim=True) for each in ((values - values.round()).abs() > 0.2, values > 0)
+    )
+    return (fractional > 0.05 * present) & (values.amax(1, keepdim=True) < LARGEST_LOGARITHM)

@@ -80,7 +80,7 @@ def _units(moments: Moments) -> Tensor:
     within = (moments.variance - moments.between_class_variance).clamp(min=0)
     varying = within[within > 1e-12 * moments.variance]
     if len(varying) > 1:
-        small, large = varying.quantile(varying.new_tensor([0.2, 0.8]))
+        small, large = varying.quantile(0.2, interpolation="lower"), varying.quantile(0.8, interpolation="higher")
         if large > UNRELATED**2 * small and varying.sum() ** 2 < min(10, 1 + len(varying) / 4) * varying.square().sum():
             # A category's columns of 0 and 1 keep their size, or each would cut the picture into bands.
             flags = torch.isclose(moments.variance, (moments.mean - moments.low) * (moments.high - moments.mean))
