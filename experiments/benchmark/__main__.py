@@ -38,7 +38,12 @@ warnings.simplefilter("ignore")
 logging.disable(logging.WARNING)
 
 for section in options.sections:
-    lines = [f"# {section.capitalize()}", "", f"Measured on: {describe(device)}; {os.cpu_count()} cores.", ""]
+    lines = [
+        f"# {section.capitalize().replace('_', ' ')}",
+        "",
+        f"Measured on: {describe(device)}; {os.cpu_count()} cores.",
+        "",
+    ]
     print(*lines, sep="\n")
     for line in importlib.import_module(f"experiments.benchmark.{section}").measure(device, options.data):
         lines.append(line)

@@ -94,7 +94,7 @@ def _on_mnist(device: torch.device) -> Iterator[str]:
     yield _line("Neighbourhood targets of 60,000 MNIST rows", time, floor, reason)
     model = DeepAutoencoder(30, hidden=(1000, 500, 250), effort=0.01, refine=100, device=str(device))
     time = timed(model.fit(mnist.values[:3000]).transform, mnist.values[:1000])[0]
-    floor = 1000 * 100 * 2 * model.model_.card.architecture.weights / matrix_rate(device)
+    floor = 1000 * 100 * 2 * model.model_.info.architecture.weights / matrix_rate(device)
     yield _line("Refining 1,000 MNIST codes by 100 steps", time, floor, reason)
 
 
@@ -105,7 +105,7 @@ def _share_of_logging(words: list[str]) -> float:
     stats = pstats.Stats(profile)
 
     def shows(function: tuple[str, int, str]) -> bool:
-        return any(part in function[0] for part in ("layerwise/report/", "run/board.py", "run/pictures.py"))
+        return any(part in function[0] for part in ("layerwise/report/", "run/tensorboard.py", "run/pictures.py"))
 
     entries = [
         timing[3]

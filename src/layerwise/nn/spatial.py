@@ -53,7 +53,9 @@ class SpatialFilters(Fitted):
         power = torch.cat([module.power(torch.tensor(block).float()) for block in blocks])
         module.floor = FLOOR * power.mean(0) + TINY
         if classes is not None:
-            module.weights = _discriminants((power + module.floor).log(), ranks.repeat(2), classes)
+            weights = _discriminants(log_power := (power + module.floor).log(), ranks.repeat(2), classes)
+            deviations = (log_power @ weights.T).std(0, correction=0)[:, None]  # made equal, or a picture is a needle
+            module.weights = weights / deviations.where(deviations > 1e-6, 1)
         return module
 
     @property
