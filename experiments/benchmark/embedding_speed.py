@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import torch
 from umap import UMAP
 
@@ -21,9 +22,8 @@ def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
         if task.name in TIMED:
             train, test = task.splits[0]
             models = [CentroidEncoder(random_state=0, device=str(device)), *(UMAP(**each) for each in UMAPS.values())]
-            fits = [
-                timed(model.fit_transform, task.values[train], task.labels[train], repeats=2)[0] for model in models
-            ]
+            classes = np.unique(task.labels[train], return_inverse=True)[1]  # UMAP refuses names.
+            fits = [timed(model.fit_transform, task.values[train], classes, repeats=2)[0] for model in models]
             yield _times(f"Fit to {task.name}, {len(train):,} rows", fits)
         if task.name == "MNIST":
             yield _times(
