@@ -12,7 +12,7 @@ from pathlib import Path
 from layerwise.common.errors import InputError
 from layerwise.common.imports import uncollected
 
-WITHOUT_EFFECT = ("cli", "sweep", "report", "estimators.py")
+WITHOUT_EFFECT = ("cli", "sweep", "report", "estimators")
 LIBRARIES = {"torch", "lightning", "torchmetrics"}  # left to the versions that each result records
 
 
