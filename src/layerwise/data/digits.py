@@ -1,6 +1,5 @@
 """Reading and splitting MNIST."""
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +12,17 @@ ROWS_A_DIGIT = 300  # in each half of a chunk
 
 
 def load_digits(folder: Path, chunk: int | None, validation: int, seed: int) -> Dataset:
-    _, labels = _read(folder, "train")
+    labels = _labels(folder, "train")
     random = np.random.default_rng(seed)
     if chunk is None:
         held, kept = map(np.sort, np.split(random.permutation(len(labels)), [validation]))
     else:
         kept, held = chunk_rows(labels, chunk, random)
-    return Dataset(
-        train=_table(folder, "train", kept),
-        validation=_table(folder, "train", held) if len(held) else None,
-        test=_table(folder, "t10k", slice(None)),
-    )
+    both, test = _table(folder, "train", np.union1d(kept, held)), _table(folder, "t10k")
+    if not len(held):
+        return Dataset(train=both, test=test)
+    train, validating = (both.take(both.ids.searchsorted(rows)) for rows in (kept, held))
+    return Dataset(train=train, validation=validating, test=test)
 
 
 def chunk_rows(labels: np.ndarray, chunk: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -41,18 +40,17 @@ def chunk_rows(labels: np.ndarray, chunk: int, random: np.random.Generator) -> t
     return np.sort(np.concatenate(train)), np.sort(np.concatenate(validation))
 
 
-@cache
-def _read(folder: Path, part: str) -> tuple[np.ndarray, np.ndarray]:
-    images = read_idx(folder / f"{part}-images-idx3-ubyte.gz")
-    return images.reshape(len(images), -1), read_idx(folder / f"{part}-labels-idx1-ubyte.gz").astype(np.int64)
+def _labels(folder: Path, part: str) -> np.ndarray:
+    return read_idx(folder / f"{part}-labels-idx1-ubyte.gz").astype(np.int64)
 
 
-def _table(folder: Path, part: str, rows: np.ndarray | slice) -> Table:
-    images, labels = _read(folder, part)
+def _table(folder: Path, part: str, rows: np.ndarray | None = None) -> Table:
+    images, labels = read_idx(folder / f"{part}-images-idx3-ubyte.gz", rows), _labels(folder, part)
+    rows = np.arange(len(labels)) if rows is None else rows
     return Table(
-        values=np.divide(images[rows], 255, dtype=np.float32),
-        features=[f"x{pixel}" for pixel in range(images.shape[1])],
-        ids=np.arange(len(labels))[rows],
+        values=np.divide(images.reshape(len(rows), -1), 255, dtype=np.float32),
+        features=[f"x{pixel}" for pixel in range(images[0].size)],
+        ids=rows,
         labels=labels[rows],
         image_shape=(28, 28),
     )

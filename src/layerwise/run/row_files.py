@@ -15,12 +15,24 @@ def code_columns(codes: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def write_csv(path: Path, columns: dict[str, np.ndarray]) -> None:
-    cells = {
-        spreadsheet_text(name): column
-        if column.dtype.kind in "biuf"
-        else [spreadsheet_text(str(cell)) for cell in column]
-        for name, column in columns.items()
-    }
+    cells = {spreadsheet_text(name): _cells(column) for name, column in columns.items()}
     plain = all(name.isidentifier() for name in cells)
+    table = pyarrow.Table.from_arrays(list(cells.values()), list(cells))
     with atomically(path) as scratch:
-        csv.write_csv(pyarrow.table(cells), scratch, csv.WriteOptions(quoting_header="none" if plain else "needed"))
+        csv.write_csv(table, scratch, csv.WriteOptions(quoting_header="none" if plain else "needed"))
+
+
+def _cells(column: np.ndarray) -> pyarrow.Array:
+    """From buffers, since `pyarrow.array` imports pandas, which costs each worker 35 MB."""
+    buffers: list[np.ndarray | bytes]
+    if column.dtype == bool:
+        kind, buffers = pyarrow.bool_(), [np.packbits(column, bitorder="little")]
+    elif column.dtype.kind in "iuf":
+        kind, buffers = (
+            pyarrow.from_numpy_dtype(column.dtype),
+            [np.ascontiguousarray(column, column.dtype.newbyteorder("="))],
+        )
+    else:
+        texts = [spreadsheet_text(str(cell)).encode() for cell in column]
+        kind, buffers = pyarrow.large_string(), [np.cumsum([0, *map(len, texts)], dtype=np.int64), b"".join(texts)]
+    return pyarrow.Array.from_buffers(kind, len(column), [None, *map(pyarrow.py_buffer, buffers)])

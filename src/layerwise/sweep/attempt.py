@@ -1,5 +1,6 @@
 """One attempt at one run, in the process that trains it."""
 
+import gc
 import time
 import traceback
 from enum import Enum, auto
@@ -35,6 +36,8 @@ def attempt(run: Run, *, wait: bool) -> Ending:
             listener = _StatusWriter(run)
             with uncollected():
                 from layerwise.run.job import execute
+            if not gc.get_freeze_count():
+                gc.freeze()  # what has been imported by now need never be searched for garbage
 
             execute(run.config, run.folder, run.fingerprints, listener)
         except (InputError, DivergedError) as error:

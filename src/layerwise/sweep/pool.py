@@ -132,5 +132,3 @@ def _attempt_quietly(run: Run, patient: bool) -> Ending:
     finally:
         sys.stdout.flush()
         gc.collect()  # a run's figures and trainers lie in cycles, which Python would let pile up
-        if not gc.get_freeze_count():
-            gc.freeze()  # what has been imported by now need not be searched after every run
