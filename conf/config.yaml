@@ -53,6 +53,7 @@ protocol:
   anchors: false          # a centroid-encoder classifies first, and lays its codes out as held-out rows warrant
   calibrate: null         # calibrate a classifier on held-out rows, beside a linear discriminant; null follows anchors
   pseudo_labels: false    # give unlabelled rows the labels that a classifier and their neighbours suggest
+  subspace: false         # a classifier's first layer learns only along directions that its input noise does not drown
   label_smoothing: 0.0
   finetune: &recipe       # each kind of stage has such a recipe
     optimizer: {}         # _target_ and its arguments: any torch optimizer
@@ -64,8 +65,9 @@ protocol:
     variation: null       # stop when five consecutive errors have at most this coefficient of variation
     patience: null        # stop when the last N validation errors are worse, on average, than the N before
     tolerance: null       # stop when the stage's training error is at most this
+    precondition: 0       # damp this many leading directions of each dense layer's inputs, in its weights' gradient
     blend: 0.0            # add up to this share of the difference of two other rows
-    splice: 0.0           # share of rows that take their last features from another row
+    splice: 0.0           # share of rows that take a stretch of features from another row
     mask: 0.0             # share of inputs set to zero, after scaling
     noise: 0.0            # Gaussian noise on the scaled inputs
     adversarial: 0.0      # push each scaled input this far, in root mean square, up the loss

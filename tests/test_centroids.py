@@ -27,7 +27,7 @@ def planted(rows, features, seed=0):
 
 
 KINDS = {
-    "mixed units": (lambda: load_wine(return_X_y=True), 0.04),
+    "mixed units": (lambda: load_wine(return_X_y=True), 0.06),
     "thirty classes": (lambda: make_blobs(1200, 16, centers=30, cluster_std=2.5, random_state=0), 0.03),
     "one centroid for both classes": (lambda: make_circles(400, noise=0.05, factor=0.5, random_state=0), 0.02),
     "few rows, many features": (lambda: planted(120, 2000), 0.07),

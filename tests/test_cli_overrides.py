@@ -90,6 +90,7 @@ def test_overrides_lie_on_either_side_of_flags(capsys):
         (["sead=1"], ["sead is not a setting", "seed"]),
         (["network.hiden=[3]"], ["network.hiden", "network.hidden, network.bottleneck"]),
         (["data.path=rows.csv"], ["data.path needs data=eeg or data=file"]),
+        (["target=centroid", "neighborhood.k=5"], ["need target=neighborhood"]),
         (["pretrain=freeze", "pretrain.level=0.2"], ["pretrain.level needs pretrain=denoising"]),
         (["pretrain=frieze"], ["pretrain=frieze", "freeze, no_freeze"]),
         (["+experiment=c"], ["+experiment=c", "a, b"]),

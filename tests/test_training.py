@@ -15,6 +15,7 @@ from layerwise.training.checkpoint import Checkpoint
 
 RECIPES = {
     "freeze": {"pretrain": "freeze", "effort": 0.3, "distort": True},
+    "preconditioned": {"protocol__finetune": {"precondition": 4, "splice": 1}, "pretrain": "freeze", "effort": 0.3},
     "thesis": {"pretrain": "stacked", "protocol": "thesis", "effort": 0.01},
     "persistent rbm": {
         "pretrain": "rbm",

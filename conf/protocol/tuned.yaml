@@ -7,10 +7,12 @@ shortcut: null
 anchors: null
 calibrate: true
 pseudo_labels: true
+subspace: true
 label_smoothing: 0.05
 finetune: &recipe
   optimizer: {_target_: torch.optim.AdamW, lr: null, weight_decay: null, betas: null}
   schedule: null
+  precondition: null
   blend: null
   splice: null
   noise: null

@@ -25,6 +25,7 @@ class StageRecord(BaseModel):
     stop_reason: str = ""
     gradient_evaluations: int = 0
     seconds: float = 0.0
+    kernel: str = "float32"  # of its steps' large matrix products
     # Equally long lists: "epoch" and "loss"; with validation rows, the errors "training" and "validation", in one unit.
     history: dict[str, list[float]] = {}
     logged: dict[str, list[tuple[float, float]]] = {}  # what the stage gave to `self.log`: pairs of epoch and value

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from layerwise.common.schema import Schema
 from layerwise.config.component import Component
@@ -42,6 +42,7 @@ class Recipe(Schema):
     variation: PositiveFloat | None
     patience: PositiveInt | None
     tolerance: NonNegativeFloat | None
+    precondition: NonNegativeInt | None
     blend: Share | None
     splice: Share | None
     mask: Annotated[float, Field(ge=0, lt=1)] | None
@@ -74,6 +75,7 @@ class Protocol(Schema):
     anchors: bool | None
     calibrate: bool | None
     pseudo_labels: bool
+    subspace: bool
     label_smoothing: Share
     pretrain: Recipe
     rbm: Recipe
@@ -87,6 +89,7 @@ class ResolvedRecipe(Recipe):
     epochs: PositiveFloat
     batch_size: PositiveInt | Literal["all"]
     schedule: Schedule
+    precondition: int
     blend: float
     splice: float
     mask: float

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, ValidationInfo, field_validator, model_validator
 
 from layerwise.common.schema import Schema
+from layerwise.config import groups
 from layerwise.config.component import Component
 from layerwise.config.settings import Settings
 from layerwise.data.source import Source
@@ -67,6 +68,9 @@ class RunConfig(Settings):
             raise ValueError("compare_autoencoder=true needs a supervised run: this one is an autoencoder already.")
         if self.compare_autoencoder and self.select:
             raise ValueError("compare_autoencoder=true trains without labels, and so cannot select: leave one out.")
+        asks_neighbours = self.neighborhood.plain() != groups.read("config")["neighborhood"]
+        if asks_neighbours and self.target.is_ours and self.target.name != "neighborhood":
+            raise ValueError(f"neighborhood.k and radius need target=neighborhood, not {self.target.name}.")
         if self._takes_log and self.normalize not in (None, "log"):
             raise ValueError(f"data.log=true is normalize=log, and contradicts normalize={self.normalize}.")
         if getattr(self.data, "outcome", None) and self.supervised and not self.regresses:

@@ -44,6 +44,10 @@ class TrainerOptions(Schema):
     def is_mixed(self) -> bool:
         return str(self.precision).endswith("mixed")
 
+    @property
+    def needs_each_step(self) -> bool:
+        return bool(self.given.keys() - {"precision"}) or self.is_mixed
+
     @model_validator(mode="before")
     @classmethod
     def _can_be_honoured(cls, values: Any) -> Any:

@@ -46,7 +46,7 @@ def trials(table: Table, folds: int | None, seed: int, *, by_class: bool) -> lis
             _check_classes_can_be_split(table, unit)
             by_class = True
     once = folds == 1 or (folds is None and count > MOST_CROSS_VALIDATED)
-    parts = _folds(table, unit, FOLDS if once else folds or FOLDS, seed, by_class)
+    parts = folds_of(table, FOLDS if once else folds or FOLDS, seed, by_class, unit)
     return _required(parts[:1] if once else parts, table)
 
 
@@ -54,9 +54,11 @@ def hold_out(table: Table, seed: int, *, by_class: bool) -> Parts:
     return _required(folds_of(table, FOLDS, seed, by_class), table)[0]
 
 
-def folds_of(table: Table, count: int, seed: int, by_class: bool, unit: np.ndarray | None = None) -> list[Parts]:
-    """Up to `count` folds: fewer, or none, where the rows are too few. Unlabelled rows are never held out."""
-    return _folds(table, units(table) if unit is None else unit, count, seed, by_class)
+def quarters(table: Table, unit: np.ndarray) -> list[Parts]:
+    """Four folds, whatever the labels. This spares an autoencoder's process the import of scikit-learn."""
+    shuffled = np.random.default_rng(0).permutation(np.unique(unit))
+    parts = [_parts(table, unit, held, by_class=False) for held in np.array_split(shuffled, 4)]
+    return [(kept, held) for kept, held in parts if len(kept) and len(held)]
 
 
 def set_aside(table: Table, size: float, seed: int) -> Parts:
@@ -79,9 +81,11 @@ def set_aside(table: Table, size: float, seed: int) -> Parts:
     return kept, held
 
 
-def _folds(table: Table, unit: np.ndarray, count: int, seed: int, by_class: bool) -> list[Parts]:
+def folds_of(table: Table, count: int, seed: int, by_class: bool, unit: np.ndarray | None = None) -> list[Parts]:
+    """Up to `count` folds: fewer, or none, where the rows are too few. Unlabelled rows are never held out."""
     from sklearn.model_selection import StratifiedKFold
 
+    unit = units(table) if unit is None else unit
     # Units are stratified, since StratifiedGroupKFold loops over its groups and takes minutes for many.
     eligible, strata = _strata(table, unit, by_class)
     count = min(count, np.bincount(strata, minlength=1).max())

@@ -7,6 +7,7 @@ from torch.nn import functional
 from layerwise.evaluation.scores import TrainedModel
 from layerwise.nn.model import Model
 from layerwise.nn.moments import Moments
+from layerwise.nn.products import frozen
 from layerwise.nn.rows import Rows
 
 FEWEST_PATHS, MOST_PATHS, PATHS_A_CLASS = 128, 4096, 8  # between the first two, one for every three rows
@@ -52,6 +53,7 @@ def _ends(classes: Tensor, sizes: Tensor, generator: torch.Generator) -> Tensor:
 
 def _position(model: Model, rows: Tensor) -> Tensor:
     """The code. A laid-out one jumps between classes, where few points would fall: so the scores that it follows."""
-    if model.regression is not None:
-        return model.regression.standardised(model.outcome(rows))
-    return model.encode(rows) if model.layout is None else model.logits(rows)
+    with frozen(model.parameters()):
+        if model.regression is not None:
+            return model.regression.standardised(model.outcome(rows))
+        return model.encode(rows) if model.layout is None else model.logits(rows)

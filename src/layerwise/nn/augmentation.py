@@ -39,14 +39,15 @@ class Augmentation:
             inputs = self._windows(self._normal, *inputs.shape).add_(inputs)
         return inputs
 
-    def recombine(self, rows: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    def recombine(self, rows: Tensor, low: Tensor, high: Tensor, strength: Tensor) -> Tensor:
         """New rows from the batch's own, within each feature's range. They are their own targets."""
         if self.recipe.blend:
             shares = self.recipe.blend * self.uniform(len(rows), 1)
             rows = torch.addcmul(rows, rows.roll(2, 0) - rows.roll(3, 0), shares).clamp_(low, high)
         if self.recipe.splice:
-            cuts = self.uniform(len(rows), 1) / self.recipe.splice
-            rows = torch.where(self._places < cuts, rows, rows.roll(1, 0))
+            start, stop, chance = self.uniform(3, len(rows), 1)
+            stop = torch.where(chance < strength * self.recipe.splice, stop, start)
+            rows = torch.lerp(rows, rows.roll(1, 0), self._before(start).sub_(self._before(stop)).abs_())
         return rows
 
     def distort(self, rows: Tensor, shape: tuple[int, ...], strength: float) -> Tensor:
@@ -61,9 +62,14 @@ class Augmentation:
         images = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
         return images.movedim(1, -1).flatten(1)
 
+    def _before(self, cuts: Tensor) -> Tensor:
+        """Ones up to each row's cut, then zeros."""
+        return self._steps.index_select(0, (cuts[:, 0] * self.width).long())
+
     @cached_property
-    def _places(self) -> Tensor:
-        return torch.arange(self.width, device=self.generator.device) / self.width
+    def _steps(self) -> Tensor:
+        ones_then_zeros = torch.arange(2 * self.width, device=self.generator.device) < self.width
+        return ones_then_zeros.float().unfold(0, self.width, 1)
 
     def _windows(self, pool: Tensor, count: int, width: int) -> Tensor:
         starts = torch.randint(POOL, (count,), generator=self.generator, device=pool.device)

@@ -9,6 +9,8 @@ import psutil
 import torch
 
 from layerwise.common.errors import InputError
+from layerwise.nn.kernels import exact_kernel, instruction_set
+from layerwise.nn.products import Products
 
 COPIES = 5  # of the weights: themselves, their gradients, an optimizer's two moments and a snapshot
 PRODUCTS_A_THREAD = 4_000_000
@@ -81,11 +83,18 @@ class _Float32:
                 self._undo.close()
 
 
-in_float32 = _Float32()
+_in_float32 = _Float32()
+
+
+@contextmanager
+def exact_products(device: torch.device) -> Iterator[None]:
+    """By the device's fastest kernel that has float32's accuracy."""
+    with _in_float32, Products(exact_kernel(device)).applied():
+        yield
 
 
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    threads, name = torch.get_num_threads(), f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()}"
+    threads, name = torch.get_num_threads(), f"{platform.machine()} {instruction_set()}"
     return f"{name} CPU, {threads} thread{'s' * (threads > 1)}"

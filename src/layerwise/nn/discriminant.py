@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from layerwise.nn.fitted import Fitted
+from layerwise.nn.products import gram
 from layerwise.nn.rows import Rows
 
 MOST_ROWS, FEWEST_ROWS, MOST_VALUES = 5000, 500, 2**23  # of the sample that gives the covariance
@@ -41,8 +42,8 @@ class Discriminant(Fitted):
 def _solve(noise: Tensor, ridge: Tensor, targets: Tensor) -> Tensor:
     """(noiseᵀ noise + ridge)⁻¹ targets, on the shorter side of `noise` by Woodbury's identity."""
     wide = noise.shape[1] > len(noise)
-    gram = noise @ noise.T if wide else noise.T @ noise
-    gram.diagonal().add_(ridge)
+    system = gram(noise)
+    system.diagonal().add_(ridge)
     if wide:
-        return (targets - noise.T @ torch.linalg.solve(gram, noise @ targets)) / ridge
-    return torch.linalg.solve(gram, targets)
+        return (targets - noise.T @ torch.linalg.solve(system, noise @ targets)) / ridge
+    return torch.linalg.solve(system, targets)

@@ -25,7 +25,7 @@ class Filling(Fitted):
         filled = torch.where(gaps, center, rows)
         filling = cls(center=center, low=filled.amin(0), high=filled.amax(0))
         for _ in range(ROUNDS if gaps.any() else 1):
-            scaled = filling._scaled(filled).float()
+            scaled = Rows(filled).map(lambda block: filling._scaled(block).float())
             components = PCA.fit(Rows(scaled), Scaler.of(torch.zeros_like(center)), min(RANK, len(rows))).components
             variances, total = (scaled @ components).square().mean(0), scaled.square().sum(1).mean()
             left_over = (total - variances.sum()).clamp(min=0) / max(1, len(center) - len(variances))

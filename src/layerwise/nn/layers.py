@@ -7,6 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from layerwise.config.protocol import Activation, Init
+from layerwise.nn.products import Products, product
+
+
+def multiplications(module: nn.Module) -> int:
+    """Those that a row takes."""
+    return getattr(module, "uses", 1) * sum(map(torch.numel, module.parameters()))
 
 
 def activate(values: Tensor, activation: Activation) -> Tensor:
@@ -15,6 +21,7 @@ def activate(values: Tensor, activation: Activation) -> Tensor:
 
 class Layer(nn.Module):
     bias: nn.Parameter  # one an output
+    uses = 1  # of each weight, for a row
 
     def __init__(self, activation: Activation) -> None:
         super().__init__()
@@ -49,7 +56,9 @@ class Dense(Layer):
         return self.weight.T if self.tied else self.weight
 
     def preactivate(self, inputs: Tensor) -> Tensor:
-        return torch.addmm(self.bias, inputs, self.matrix)
+        products = Products.current()
+        matrix = self.matrix.detach() if self.weight in products.frozen else self.matrix
+        return product(inputs, matrix, self.bias, products.preconditioners.get(self))
 
     @torch.no_grad()
     def initialise(self, scheme: Init, generator: torch.Generator) -> None:

@@ -4,6 +4,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from layerwise.nn.fitted import Fitted
+from layerwise.nn.products import product
 
 SHARPNESS = 8.0  # a row that leans to one class lands in it, not on a third class that lies between
 
@@ -22,7 +23,7 @@ class Layout(Fitted):
         return charted(self.scores(rows), choice, self.charts) + leaning @ self.pulls
 
     def scores(self, rows: Tensor) -> Tensor:
-        return (rows - self.center) @ self.projection
+        return product(rows - self.center, self.projection)
 
     def gates(self, logits: Tensor) -> tuple[Tensor, Tensor]:
         """Each row's weights on the charts, and on the pulls."""
@@ -30,9 +31,9 @@ class Layout(Fitted):
 
 
 def charted(scores: Tensor, weights: Tensor, charts: Tensor) -> Tensor:
-    """Each row under its own weighted sum of the charts."""
-    maps = (weights @ charts.flatten(1)).unflatten(1, charts.shape[1:])
-    return (functional.pad(scores, (0, 1), value=1.0)[:, :, None] * maps).sum(1)
+    """Each row under its own weighted sum of the charts. `weights` may be a stack of several such matrices."""
+    maps = (weights @ charts.mT.flatten(1)).unflatten(-1, charts.mT.shape[1:])
+    return (functional.pad(scores, (0, 1), value=1.0)[:, None] * maps).sum(-1)
 
 
 def softmax(logits: Tensor) -> Tensor:

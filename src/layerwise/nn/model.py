@@ -13,6 +13,7 @@ from torch.nn import functional
 from layerwise.common.errors import InputError
 from layerwise.config.settings import Decoded
 from layerwise.data.table import Matrix
+from layerwise.nn.devices import exact_products
 from layerwise.nn.discriminant import Discriminant
 from layerwise.nn.layers import activate
 from layerwise.nn.layout import Layout
@@ -87,7 +88,8 @@ class Model(nn.Module):
         if self.regression is not None and depth == self.network.depth:
             return self.regression.codes(rows, self.outcome(rows))
         if self.layout is not None and depth == self.network.depth:
-            return self.layout(self.inputs.bounded(rows), self.logits(rows))
+            bounded = self.inputs.bounded(rows)
+            return self.layout(bounded, self.stack(self._votes(self.inputs.scale(bounded))))
         return self.network.encode(self.inputs(rows), stop=depth)
 
     def decode(self, codes: Tensor, depth: int | None = None) -> Tensor:
@@ -95,8 +97,10 @@ class Model(nn.Module):
 
     def votes(self, rows: Tensor) -> Tensor:
         """Rows × classes × classifiers: the network's logits and, in a calibrated model, the discriminant's."""
+        return self._votes(self.inputs(rows))
+
+    def _votes(self, scaled: Tensor) -> Tensor:
         assert self.network.head is not None
-        scaled = self.inputs(rows)
         others = [self.discriminant(scaled)] if self.info.architecture.calibrated else []
         return torch.stack([self.network.head(self.network.encode(scaled)), *others], 2)
 
@@ -138,7 +142,8 @@ class Model(nn.Module):
             missing = LEAST_BATCH - len(rows)
             return function(functional.pad(rows, (0, 0, 0, missing)))[: len(rows)] if missing > 0 else function(rows)
 
-        results = self.rows(values, fill=fill).map(padded).numpy()
+        with exact_products(self.device):
+            results = self.rows(values, fill=fill).map(padded).numpy()
         if not (finite := np.isfinite(results).reshape(len(results), -1).all(1)).all():
             raise InputError(f"Row {finite.argmin() + 1} has a value that is far too large for this model.")
         return results

@@ -7,6 +7,8 @@ from torch import Tensor
 
 from layerwise.nn.rows import Rows
 
+CACHED_VALUES = 2**18  # a larger float64 copy would be fresh memory each time, which is thrice as slow
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -28,9 +30,11 @@ class Moments:
         for block in rows.blocks():
             values = rows[block]
             low, high = low.minimum(values.amin(0)), high.maximum(values.amax(0))
-            offsets = values.double().sub_(origin)
-            sums.index_add_(0, classes[block], offsets)
-            squares += offsets.square_().sum(0)
+            pieces = 1 + values.numel() // CACHED_VALUES if values.is_cpu else 1
+            for part, numbers in zip(values.chunk(pieces), classes[block].chunk(pieces), strict=True):
+                offsets = part.to(torch.float64, copy=True).sub_(origin)
+                sums.index_add_(0, numbers, offsets)
+                squares += offsets.square_().sum(0)
         offset = sums.sum(0) / len(rows)
         variance = (squares / len(rows) - offset.square()).clamp(min=0)
         return cls(low, high, origin + offset, variance, sizes, origin + sums / sizes[:, None])

@@ -11,7 +11,7 @@ from layerwise.common.errors import InputError
 from layerwise.common.schema import Schema
 from layerwise.config.component import Component
 from layerwise.config.protocol import Activation, Init
-from layerwise.nn.layers import Anchored, Dense, Layer, Shaped
+from layerwise.nn.layers import Anchored, Dense, Layer, Shaped, multiplications
 
 
 class Architecture(Schema):
@@ -91,9 +91,8 @@ class Network(nn.Module):
 
     @property
     def products(self) -> int:
-        """The multiplications that a row takes. A pair may use each weight many times, so its units count too."""
-        shaped = any(isinstance(layer, Shaped) for layer in self.encoder)
-        return sum(map(torch.numel, self.parameters())) + shaped * 200 * sum(self.widths)
+        """The multiplications that a row takes."""
+        return sum(map(multiplications, filter(None, [*self.encoder, *self.decoder, self.head])))
 
     def initialise(self, scheme: Init, generator: torch.Generator) -> None:
         for layer in self.modules():
@@ -143,4 +142,6 @@ class Network(nn.Module):
                 self.decoder.append(Shaped(pair.decoder, inner, plan.output, biases=plan.encoder[0]))
             elif plan.decoder:
                 self.decoder.append(Shaped(pair.decoder, inner, plan.activation, outer_activation))
+            for layer in self.encoder[-1], *self.decoder[-1:]:
+                layer.uses = math.prod(inner[1:])  # as a convolution would
             shape, outer_activation, self.widths[depth] = inner, copy.deepcopy(activation), math.prod(inner)

@@ -15,6 +15,13 @@ def reconstruction_loss(outputs: Tensor, targets: Tensor, activation: Activation
     return functional.mse_loss(activate(outputs, activation), targets, reduction="sum") / len(targets)
 
 
+def class_loss(logits: Tensor, classes: Tensor, smoothing: float) -> Tensor:
+    """Cross-entropy. torch's own label smoothing would take a fifth of a small network's step."""
+    weights = torch.full_like(logits, -smoothing / logits.numel(), dtype=torch.float32)
+    weights.scatter_(1, classes[:, None], (smoothing - 1) / len(logits) - smoothing / logits.numel())
+    return torch.dot(logits.log_softmax(1, torch.float32).flatten(), weights.flatten())
+
+
 def without_gaps(
     outputs: Tensor, targets: Tensor, gaps: Tensor | None, activation: Activation
 ) -> tuple[Tensor, Tensor]:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from layerwise.nn.objectives import squared_distances
+from layerwise.nn.products import product
 from layerwise.nn.rows import Rows
 from layerwise.nn.scaler import Scaler
 
@@ -26,15 +27,15 @@ class PCA:
             basis, image = torch.linalg.qr(image).Q, torch.zeros_like(image)
             for block in rows.blocks():
                 scaled = scaler(rows[block])
-                image.addmm_(scaled.T, scaled @ basis)
+                image += product(product(scaled, basis).T, scaled).T
         rotation = torch.linalg.eigh((basis.T @ image).double()).eigenvectors.flip(1)[:, :width]
         return cls(scaler, basis @ rotation.float())
 
     def encode(self, rows: Tensor) -> Tensor:
-        return self.scaler(rows) @ self.components
+        return product(self.scaler(rows), self.components)
 
     def reconstruct(self, rows: Tensor) -> Tensor:
-        return self.scaler.restore(self.encode(rows) @ self.components.T)
+        return self.scaler.restore(product(self.encode(rows), self.components.T))
 
     def row_errors(self, rows: Tensor) -> Tensor:
         return squared_distances(self.reconstruct(rows), rows)

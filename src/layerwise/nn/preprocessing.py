@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from layerwise.common.errors import InputError
@@ -38,7 +39,7 @@ class Preprocessing(Fitted):
         if values.dtype == np.float64:
             steps.origin = steps._kept(sample).nanmedian(0).values.nan_to_num(0)
         sample = steps(sample, fill=False)
-        steps.filling = Filling.fit(sample, sample.double().nanmean(0).nan_to_num(0).float())
+        steps.filling = Filling.fit(sample, sample.nanmean(0, dtype=torch.float64).nan_to_num(0).float())
         return steps
 
     def forward(self, rows: Tensor, *, fill: bool = True) -> Tensor:

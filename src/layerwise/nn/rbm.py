@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from layerwise.config.protocol import Activation
 from layerwise.nn.layers import activate
+from layerwise.nn.products import product
 
 
 class RBM(nn.Module):
@@ -36,10 +37,10 @@ class RBM(nn.Module):
         self.hidden_offset.fill_(0.5 if self.hidden_units == "sigmoid" else 0)
 
     def hidden_input(self, visible: Tensor) -> Tensor:
-        return torch.addmm(self.hidden_bias, visible - self.visible_offset, self.weight)
+        return product(visible - self.visible_offset, self.weight, self.hidden_bias)
 
     def visible_input(self, hidden: Tensor) -> Tensor:
-        return torch.addmm(self.visible_bias, hidden - self.hidden_offset, self.weight.T)
+        return product(hidden - self.hidden_offset, self.weight.T, self.visible_bias)
 
     def hidden_means(self, visible: Tensor) -> Tensor:
         return activate(self.hidden_input(visible), self.hidden_units)
@@ -66,7 +67,7 @@ class RBM(nn.Module):
         count = len(data[0])
         visible = torch.cat([data[0], fantasy[0]]).sub_(self.visible_offset)
         hidden = torch.cat([self.hidden_offset - data[1], fantasy[1] - self.hidden_offset]).div_(count)
-        self.weight.grad = visible.T @ hidden
+        self.weight.grad = product(visible.T, hidden)
         self.visible_bias.grad = (fantasy[0] - data[0]).mean(0)
         self.hidden_bias.grad = hidden.sum(0)
 

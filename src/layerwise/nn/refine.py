@@ -9,6 +9,7 @@ from layerwise.common.errors import InputError
 from layerwise.nn.layers import Dense, activate
 from layerwise.nn.model import Model
 from layerwise.nn.objectives import squared_distances
+from layerwise.nn.products import frozen
 
 FIRST_STEP = 0.1  # in the units of the code's sensitivity; see _step_sizes
 
@@ -29,7 +30,8 @@ def refined_codes(model: Model, rows: Tensor, steps: int) -> Tensor:
     optimizer = torch.optim.Adam([shift], betas=(0.8, 0.99))
     for step in range(steps + 1):
         trial = codes + shift * sizes
-        outputs = activate(model.network.decode(trial), model.info.architecture.output)
+        with frozen(model.parameters()):
+            outputs = activate(model.network.decode(trial), model.info.architecture.output)
         with torch.no_grad():
             errors = squared_distances(model.outputs.restore(outputs), rows)
             best, lowest = torch.where((errors < lowest)[:, None], trial, best), torch.fmin(errors, lowest)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 BLOCK_VALUES = 2**21  # of a block's input
-BLOCK_ROWS = 2048  # which bounds its hidden layers
+BLOCK_ROWS = 1024  # which bounds its hidden layers
 CPU = torch.device("cpu")
 
 Index = Tensor | slice

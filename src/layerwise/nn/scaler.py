@@ -5,6 +5,7 @@ from torch import Tensor
 
 from layerwise.nn.fitted import Fitted
 from layerwise.nn.moments import Moments
+from layerwise.nn.products import product
 
 SHARED_DEVIATION = 0.5  # of an average feature
 
@@ -29,8 +30,13 @@ class Scaler(Fitted):
         return cls.of(moments.mean, (moments.variance.mean().sqrt() / SHARED_DEVIATION).expand_as(moments.mean))
 
     def forward(self, rows: Tensor) -> Tensor:
-        scaled = (self.bounded(rows) - self.center).div_(self.spread)
-        return scaled - (scaled @ self.directions.T * self.damping) @ self.directions if len(self.damping) else scaled
+        return self.scale(self.bounded(rows))
+
+    def scale(self, bounded: Tensor) -> Tensor:
+        scaled = (bounded - self.center).div_(self.spread)
+        if not len(self.damping):
+            return scaled
+        return scaled - product(product(scaled, self.directions.T) * self.damping, self.directions)
 
     def bounded(self, rows: Tensor) -> Tensor:
         return rows.clamp(self.low, self.high) if len(self.low) else rows

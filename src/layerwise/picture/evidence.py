@@ -37,7 +37,7 @@ class Evidence(NamedTuple):
             weights @ borders.pooling
             for weights in (softmax(2 * unseen), *layout.gates(unseen), *layout.gates(seen), nearness[:, None] * sides)
         )
-        _, lost = mixing(squared_distances(scores[:JUDGED_ROWS, :width]) + 1e-3, beliefs[:JUDGED_ROWS])
+        _, lost = mixing(squared_distances(scores[:JUDGED_ROWS, :width]), 1e-3, beliefs[:JUDGED_ROWS])
         plain = choice @ (2 - class_means(lost, choice[:JUDGED_ROWS]) / SMALL_LOSS).clamp(0, 1)
         drifts = plain[:, None] * (seen_choice - choice), plain[:, None] * (seen_leaning - leaning)
         tolerance = SEAM_TOLERANCE * nearness + DOUBT_TOLERANCE * plain * (1 - softmax(unseen).amax(1))
@@ -46,7 +46,7 @@ class Evidence(NamedTuple):
         )
 
     def take(self, rows: Tensor) -> "Evidence":
-        return Evidence(*(field[rows] for field in self))
+        return Evidence(*(field.index_select(0, rows) for field in self))
 
 
 def class_means(values: Tensor, weights: Tensor) -> Tensor:

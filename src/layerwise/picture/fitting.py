@@ -20,7 +20,7 @@ from layerwise.nn.scaler import Scaler
 from layerwise.picture.atlas import Atlas
 from layerwise.picture.borders import Borders
 from layerwise.picture.evidence import Evidence, class_means
-from layerwise.picture.losses import disarray, distortion, estrangement, mixing, squared_distances
+from layerwise.picture.losses import Truth, mixing, squared_distances
 
 MOST_ROWS, MOST_VALUES, BATCH, ROWS_PER_COMPONENT = 4000, 2**23, 256, 12
 COMPONENTS, UNRELATED = 40, 5  # the second is a ratio of two features' deviations
@@ -111,23 +111,25 @@ def _train(evidence: Evidence, width: int, generator: torch.Generator, detail: f
     steps, urgency = math.ceil(min(effort, MOST_EFFORT) * max(STEPS, rows // 14)), torch.full((classes,), FIRST_URGENCY)
     optimizer = torch.optim.Adam(atlas.parameters(), betas=(0.8, 0.95), fused=True)
     for step in range(steps):
-        batch = evidence.take(torch.randperm(rows, generator=generator)[:BATCH])
+        if step == 0 or rows > BATCH:
+            batch = evidence.take(torch.randperm(rows, generator=generator)[:BATCH])
+            truth = Truth(batch.scores, batch.members, atlas.centroids)
+            choices = torch.stack([batch.choice, TEARS * batch.seam, DRIFT * batch.choice_drift])
+            leanings = torch.stack([batch.leaning, torch.zeros_like(batch.seam), DRIFT * batch.leaning_drift])
         charts, pulls = atlas()
-        codes = charted(batch.scores, batch.choice, charts) + batch.leaning @ pulls
+        codes, tears, drift = charted(batch.scores, choices, charts) + leanings @ pulls
         size = (codes.var(0, correction=0).sum() + 1e-8).sqrt()
-        drawn, true = squared_distances(codes / size), squared_distances(batch.scores)
+        drawn = squared_distances(codes / size)
         blur = room * LAST_BLUR * (FIRST_BLUR / LAST_BLUR) ** max(0, 1 - 2 * step / steps)
-        log_loss, extra_error = mixing(drawn + blur, batch.beliefs)
-        tears = charted(batch.scores, batch.seam, charts)
-        drift = charted(batch.scores, batch.choice_drift, charts) + batch.leaning_drift @ pulls
+        log_loss, extra_error = mixing(drawn, blur, batch.beliefs)
         departures = codes - batch.scores @ atlas.shared
-        moves = TEARS * tears, DRIFT * drift, DEPARTURES * (departures - departures.mean(0))
+        moves = tears, drift, DEPARTURES * (departures - departures.mean(0))
         loss = (
             ((batch.choice @ urgency).exp() * log_loss).mean()
             + torch.stack(moves).norm(dim=2).sum(0).mean() / size
-            + DISTANCES * distortion(drawn, true)
-            + ARRANGEMENT * disarray(codes, atlas.centroids, batch.members)
-            + detail * estrangement(drawn, true, batch.members.argmax(1))
+            + DISTANCES * truth.distortion(drawn)
+            + ARRANGEMENT * truth.disarray(codes)
+            + detail * truth.estrangement(drawn)
         )
         optimizer.param_groups[0]["lr"] = RATE * min(1, (step + 1) / 5, 2 * (1 - step / steps))
         optimizer.zero_grad()

@@ -16,7 +16,7 @@ from layerwise.common.results import FEATURES, MODEL, PREDICTIONS, VIEWS, Finger
 from layerwise.config.compose import parameters_of
 from layerwise.config.run import RunConfig
 from layerwise.data.loading import load_dataset
-from layerwise.nn.devices import choose_device, describe
+from layerwise.nn.devices import choose_device, describe, exact_products
 from layerwise.nn.model import Model
 from layerwise.nn.storage import save_model
 from layerwise.run.cross_validation import CrossValidation
@@ -33,13 +33,14 @@ MOST_RANKED = 100
 
 def execute(config: RunConfig, folder: Path, fingerprints: Fingerprints, listener: Listener) -> None:
     """Go on from the folder's checkpoints, if it has any. result.json is written last."""
-    began, hardware = time.monotonic(), describe(choose_device(config.device))
+    began, device = time.monotonic(), choose_device(config.device)
+    hardware = describe(device)
     loggers = [config.logger.build(save_dir=str(folder))] if config.logger else []
     dataset = load_dataset(config.data, fingerprints.data, config.ignore_classes)
     folds = CrossValidation(config, dataset, folder, listener)
     for note in (*folds.notes, f"Training on {hardware}."):
         listener(Progress("reading", note=note))
-    with closing(TensorBoard(folder, config.restarts)) as tensorboard:
+    with closing(TensorBoard(folder, config.restarts)) as tensorboard, exact_products(device):
         monitors = [tensorboard, *[EarlyFilters(folder)] * (config.restarts == 1)]
         training = folds.train_and_score(Hooks(loggers=loggers, monitors=monitors, folder=folder))
         ranking = _ranking(training.model, dataset.train.features, folds.folds)

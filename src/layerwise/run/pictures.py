@@ -33,7 +33,7 @@ class EarlyFilters(Callback):
         assert isinstance(stage, Stage)
         epoch, shape = stage.steps_done / stage.budget.steps_per_epoch, stage.model.info.architecture.image_shape
         if shape and epoch in FILTER_EPOCHS and not Orchestrator.of(trainer).finished:
-            _draw_filters(stage.trained[0], shape, self.folder / f"filters_epoch_{epoch:g}.png")
+            _draw_filters(stage.filters, shape, self.folder / f"filters_epoch_{epoch:g}.png")
 
 
 @torch.no_grad()

@@ -12,6 +12,8 @@ from layerwise.common.errors import InputError
 from layerwise.common.results import Phase, StageRecord
 from layerwise.config.protocol import AUGMENTATIONS, ResolvedRecipe
 from layerwise.nn.augmentation import Augmentation
+from layerwise.nn.layers import multiplications
+from layerwise.nn.products import Products
 from layerwise.nn.rows import Index
 from layerwise.stages.budget import Budget
 from layerwise.stages.inputs import Inputs
@@ -20,6 +22,7 @@ from layerwise.stages.optimizers import build_optimizer, compares_losses
 from layerwise.stages.problem import Problem
 
 RECONSTRUCTED_DISTORTION = 0.3  # of the full strength: a code must spend its width on whatever varies
+FADING = 0.2  # the last share of the steps
 
 
 class Batch(NamedTuple):
@@ -38,6 +41,7 @@ class Stage(Loop):
 
     reconstructs = False  # whether rows are their own targets, and so may be recombined
     backpropagates = uses_labels = True
+    basis: Tensor | None = None  # along which its batches' inputs are coordinates
 
     def __init__(
         self,
@@ -61,6 +65,8 @@ class Stage(Loop):
         self.inputs: dict[Part, Inputs] = {}
         if (recipe.blend or recipe.splice) and not self.reconstructs:
             raise InputError(f"blend and splice make up rows that are their own targets, and stage {name} has others.")
+        if recipe.precondition and (compares_losses(recipe.optimizer) or not self.backpropagates):
+            raise InputError(f"precondition bends a loss's gradient, and stage {name} needs it exact or has none.")
 
     def targets(self, source: Inputs, index: Index, inputs: Tensor, rows: Tensor | None) -> Tensor | None:
         """What `loss` compares with. `inputs` are clean; `rows` are given if they were distorted or recombined."""
@@ -78,9 +84,9 @@ class Stage(Loop):
     def operations(self) -> float:
         """An estimate of the arithmetic in its whole budget."""
         recipe, budget = self.recipe, self.budget
-        passed = sum(parameter.numel() for layer in self.passed_layers() for parameter in layer.parameters())
+        passed = sum(map(multiplications, self.passed_layers()))
         evaluations = 1.33 * recipe.optimizer.options.get("max_iter", 1) if compares_losses(recipe.optimizer) else 1
-        a_row = (evaluations + bool(recipe.adversarial)) * (4 * passed + 2 * sum(map(torch.numel, self.trained)))
+        a_row = (evaluations + bool(recipe.adversarial)) * (4 * passed + 2 * sum(map(multiplications, self.layers)))
         validated = budget.epochs * len(self.problem.validation or ()) if recipe.patience else 0
         return budget.steps * budget.batch_size * a_row + 2 * validated * passed
 
@@ -106,12 +112,18 @@ class Stage(Loop):
         problem = self.problem
         self.augmentation = Augmentation(self.recipe, problem.network.widths[self.start], generator)
         reused = self.budget.epochs > 1 and not self._changes_rows
-        self.inputs["training"] = Inputs(self.model, self.start, problem.train, cache=reused)
+        self.inputs["training"] = Inputs(self.model, self.start, problem.train, self.basis, cache=reused)
         if problem.validation:
             self.inputs["validation"] = Inputs(
                 self.model, self.start, problem.validation, cache=bool(self.recipe.patience)
             )
+        self._strength = torch.ones((), device=generator.device)
+        self._probing = Products(self.kernel, frozen=set(self.parameters()))
         super().begin(generator)
+
+    def before_step(self) -> None:
+        if self.recipe.splice and self.recipe.schedule == "linear":  # the last steps see real rows
+            self._strength.fill_(min(1, (1 - self.steps_done / self.budget.steps) / FADING))
 
     def release(self) -> None:
         super().release()
@@ -124,7 +136,7 @@ class Stage(Loop):
             rows = problem.train.rows[index]
             if problem.distort and (shape := self.model.info.architecture.image_shape):
                 rows = self.augmentation.distort(rows, shape, RECONSTRUCTED_DISTORTION if self.reconstructs else 1)
-            rows = self.augmentation.recombine(rows, problem.moments.low, problem.moments.high)
+            rows = self.augmentation.recombine(rows, problem.moments.low, problem.moments.high, self._strength)
         inputs, width = source[index] if rows is None else source.encode(rows), problem.network.widths[self.depth]
         batch = Batch(
             self.augmentation.corrupt(inputs),
@@ -136,11 +148,18 @@ class Stage(Loop):
         return self._pushed(batch, recipe.adversarial) if recipe.adversarial else batch
 
     def mean_error(self, part: Part, most: int | None = None) -> float:
-        source = self.inputs.get(part) or Inputs(self.model, self.start, self.problem.train, cache=False)
+        source = self.inputs.get(part)
+        if source is None or source.basis is not None:
+            source = Inputs(self.model, self.start, self.problem.train, cache=False)
         rows = source.split.rows
         blocks = rows.blocks() if most is None else rows.sample(most).split(rows.block_size)
         with self.measuring():
             return torch.cat([self.errors(source, index) for index in blocks]).mean().item()
+
+    @property
+    def filters(self) -> Tensor:
+        """The weights of the first layer that it trains."""
+        return self.trained[0]
 
     @property
     def _changes_rows(self) -> bool:
@@ -148,6 +167,7 @@ class Stage(Loop):
 
     def _pushed(self, batch: Batch, distance: float) -> Batch:
         inputs = batch.inputs.detach().requires_grad_()
-        (slope,) = torch.autograd.grad(self.loss(batch._replace(inputs=inputs)), inputs)
+        with self._probing.applied():
+            (slope,) = torch.autograd.grad(self.loss(batch._replace(inputs=inputs)), inputs)
         uphill = functional.normalize(slope, eps=1e-30)
         return batch._replace(inputs=torch.add(batch.inputs, uphill, alpha=distance * inputs.shape[1] ** 0.5))

@@ -59,7 +59,7 @@ class RBMStage(Stage):
         self.unroll()
 
     def backward_pass(self, batch: Batch) -> Tensor:
-        with torch.no_grad():
+        with torch.no_grad(), self.products.applied():
             visible = self._visible(batch.inputs)
             hidden = self.rbm.hidden_means(visible)
             origin = self.chain if self.persistent else hidden

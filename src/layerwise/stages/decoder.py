@@ -7,15 +7,16 @@ from layerwise.stages.autoencoder import TargetStage
 from layerwise.stages.problem import Problem
 
 FRESH_STEPS = 150  # for a decoder that has never seen the codes
-MOST_BATCH_VALUES = 2**18
+ENOUGH_ROWS, MOST_BATCH_VALUES = 128, 2**18
 
 
 class DecoderStage(TargetStage):
     def __init__(self, problem: Problem) -> None:
         network, recipe, rows = problem.network, problem.protocol.pretrain, len(problem.train)
-        changed = {"blend": 0.0, "splice": 0.0}
+        changed = {"blend": 0.0, "splice": 0.0, "precondition": 0}
         if problem.model.info.architecture.laid_out and recipe.batch_size != "all":
-            batch_size = min(recipe.batch_size, max(32, MOST_BATCH_VALUES // problem.train.rows.width))
+            enough = max(ENOUGH_ROWS, 2 * len(problem.model.info.classes))
+            batch_size = min(recipe.batch_size, enough, max(32, MOST_BATCH_VALUES // problem.train.rows.width))
             changed |= {"batch_size": batch_size, "epochs": FRESH_STEPS * batch_size / rows}
         recipe, depth = recipe.model_copy(update=changed), network.depth
         super().__init__(problem, "decoder", "classifier", recipe, network.decoder, depth, depth)

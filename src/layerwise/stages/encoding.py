@@ -2,16 +2,18 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from layerwise.nn.objectives import activity
+from layerwise.nn.objectives import activity, class_loss
 from layerwise.stages.base import Batch, Stage
 
 
 class EncodingStage(Stage):
+    def codes(self, inputs: Tensor) -> Tensor:
+        return self.model.network.encode(inputs, self.start, self.depth)
+
     def encode(self, batch: Batch) -> tuple[Tensor, Tensor | float]:
         """The batch's noisy codes at the stage's depth, and the penalty on their activity."""
-        codes = self.model.network.encode(batch.inputs, self.start, self.depth)
+        codes = self.codes(batch.inputs)
         penalty = self.sparsity * activity(codes) if self.sparsity else 0.0
         if batch.code_noise is not None:
             codes = torch.addcmul(codes, batch.code_noise, codes.detach().var(0, correction=0).mean().sqrt())
@@ -19,4 +21,4 @@ class EncodingStage(Stage):
 
     def class_loss(self, logits: Tensor, classes: Tensor | None) -> Tensor:
         assert classes is not None
-        return functional.cross_entropy(logits, classes, label_smoothing=self.problem.protocol.label_smoothing)
+        return class_loss(logits, classes, self.problem.protocol.label_smoothing)

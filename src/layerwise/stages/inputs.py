@@ -4,16 +4,20 @@ import torch
 from torch import Tensor
 
 from layerwise.nn.model import Model
+from layerwise.nn.products import product
 from layerwise.nn.rows import Index, Rows
 from layerwise.nn.split import Split
 
 CACHE_VALUES = 2**26  # codes are kept if they take no more than this, or than the dense rows themselves
+SCALED_VALUES = 2**22
 
 
 class Inputs:
-    def __init__(self, model: Model, depth: int, split: Split, *, cache: bool) -> None:
-        self.model, self.depth, self.split = model, depth, split
-        self._cache = Rows(split.rows.map(self.encode), model.device) if cache and depth and self._fits() else None
+    """With a `basis`, they are the coordinates along it."""
+
+    def __init__(self, model: Model, depth: int, split: Split, basis: Tensor | None = None, *, cache: bool) -> None:
+        self.model, self.depth, self.split, self.basis = model, depth, split, basis
+        self._cache = Rows(split.rows.map(self.encode), model.device) if cache and self._fits() else None
 
     def __getitem__(self, index: Index) -> Tensor:
         return self.encode(self.split.rows[index]) if self._cache is None else self._cache[index]
@@ -24,8 +28,12 @@ class Inputs:
 
     @torch.no_grad()
     def encode(self, rows: Tensor) -> Tensor:
-        return self.model.activations(rows, self.depth)
+        codes = self.model.activations(rows, self.depth)
+        return codes if self.basis is None else product(codes, self.basis)
 
     def _fits(self) -> bool:
-        rows, width = self.split.rows, self.model.network.widths[self.depth]
+        rows = self.split.rows
+        width = self.model.network.widths[self.depth] if self.basis is None else self.basis.shape[1]
+        if self.depth == 0 and self.basis is None:  # a second copy of the rows, which saves only their scaling
+            return len(rows) * width <= SCALED_VALUES
         return len(rows) * width <= CACHE_VALUES or (rows.resident and width <= rows.width)

@@ -15,6 +15,10 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 from layerwise.common.errors import DivergedError
 from layerwise.common.results import StageRecord
 from layerwise.config.protocol import ResolvedRecipe
+from layerwise.nn.kernels import Kernel
+from layerwise.nn.layers import Dense
+from layerwise.nn.preconditioner import Preconditioner
+from layerwise.nn.products import Products
 from layerwise.nn.scg import SCG
 from layerwise.stages import stopping
 from layerwise.stages.budget import Budget
@@ -34,6 +38,7 @@ class Loop(LightningModule):
     """
 
     stepwise = False
+    kernel: Kernel = "float32"
     number = 1  # among the stages of its training
     has_validation: bool
     clipping: tuple[float, str] | None = None
@@ -71,6 +76,9 @@ class Loop(LightningModule):
         """The rows of the next epoch."""
         return torch.randperm(self.budget.rows, generator=self.generator, device=self.generator.device)
 
+    def before_step(self) -> None:
+        """Change, in place, what the step will read: a captured graph runs no Python."""
+
     @property
     def resident(self) -> bool:
         """Whether a step finds all that it needs on the device."""
@@ -78,7 +86,8 @@ class Loop(LightningModule):
 
     def backward_pass(self, batch: Any) -> Tensor:
         """Gradients are taken for `trained` alone, so freezing is no state that must be undone."""
-        loss = self.loss(batch)
+        with self.products.applied():
+            loss = self.loss(batch)
         if self.stepwise:
             self.manual_backward(loss, inputs=self.trained)
         else:
@@ -90,6 +99,14 @@ class Loop(LightningModule):
         self.generator, self.optimizer = generator, self.build_optimizer()
         named = self.recipe.scheduler
         self.scheduler = build_scheduler(named, self.optimizer, self.budget) if named else None
+        rank, self.record.kernel = self.recipe.precondition, self.kernel
+        dense = [layer for layer in self.layers.modules() if rank and isinstance(layer, Dense)]
+        self.products = Products(
+            self.kernel,
+            frozen=set(self.parameters()) - set(self.trained),
+            preconditioners={layer: Preconditioner(len(layer.matrix), rank).to(generator.device) for layer in dense},
+        )
+        self._preconditioners = nn.ModuleList(self.products.preconditioners.values())  # which puts them in its state
         self._order = torch.arange(self.budget.rows, device=generator.device)
         self._losses = torch.zeros((), device=generator.device)  # summed since the last point
         self._stepper: Step | None = None
@@ -147,17 +164,22 @@ class Loop(LightningModule):
         return range(1)
 
     def training_step(self, *_: Any) -> Tensor:
+        loss = self.go_on()
+        if self.stepwise:
+            self.log("train_loss", loss, on_step=True, on_epoch=True, prog_bar=True, batch_size=self.budget.batch_size)
+            self.log("stage", float(self.number), on_step=True, on_epoch=False)  # a logger sees all stages in one
+        self.trainer.should_stop |= bool(self.record.stop_reason)
+        return loss
+
+    def go_on(self) -> Tensor:
+        """By one step, or up to the next point. Returns the last loss."""
         began, points = time.perf_counter(), self.budget.points
         point = points[bisect.bisect(points, self.steps_done)]
         for _step in range(1 if self.stepwise else point - self.steps_done):
             loss = self._advance()
-        if self.stepwise:
-            self.log("train_loss", loss, on_step=True, on_epoch=True, prog_bar=True, batch_size=self.budget.batch_size)
-            self.log("stage", float(self.number), on_step=True, on_epoch=False)  # a logger sees all stages in one
         if self.steps_done == point:
             self._add_point()
             self.record.stop_reason = self._stop_reason()
-            self.trainer.should_stop |= bool(self.record.stop_reason)
         self.record.seconds += time.perf_counter() - began
         return loss
 
@@ -190,9 +212,12 @@ class Loop(LightningModule):
             self._order = self.order()
         if self.recipe.schedule == "linear":
             set_rate(self.optimizer, self.steps_done, budget.steps)
+        self.before_step()
         loss = self._stepper_for(epoch, place)(self._order.narrow(0, place * budget.batch_size, budget.batch_size))
         self._losses += loss
         self.steps_done += 1
+        for preconditioner in self.products.preconditioners.values():
+            preconditioner.refresh(self.steps_done)
         self.record.gradient_evaluations += self._evaluations  # a replay makes as many as its capture
         if (named := self.recipe.scheduler) and (named.interval == "step" or place + 1 == budget.steps_per_epoch):
             self._step_scheduler()

@@ -7,6 +7,7 @@ from layerwise.nn.model import Model
 from layerwise.nn.moments import Moments
 from layerwise.nn.network import Network
 from layerwise.nn.split import HeldOut, Split
+from layerwise.nn.subspace import Subspace
 from layerwise.targets.base import Target
 
 
@@ -20,6 +21,7 @@ class Problem:
     validation: Split | None
     held_out: HeldOut | None
     moments: Moments  # of the training rows
+    subspace: Subspace | None  # in which a classifier's first layer learns
     effort: float
     sparsity: float
     distort: bool

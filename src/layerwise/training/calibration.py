@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layerwise.data.splitting import Parts, folds_of, units
+from layerwise.data.splitting import Parts, folds_of, quarters, units
 from layerwise.data.table import Table
 from layerwise.nn.stack import Stack
 
 FOLDS = 4
 ENOUGH_ROWS, ENOUGH_UNITS = 500, 5  # held out in all, and of each class
 MOST_LOGITS = 2**22
+PLENTY_ROWS, PLENTY_OF_A_CLASS = 8000, 100
 
 # Trains on the known rows with a share of the usual effort, and gives the held rows' rows × classes × classifiers.
 InnerFit = Callable[[Table, Table, float], Tensor]
@@ -30,12 +31,13 @@ class InnerFolds:
     def of(cls, table: Table, classes: np.ndarray | None) -> "InnerFolds":
         by_class, classes = classes is not None, np.zeros(len(table), int) if classes is None else classes
         unit, count = units(table), classes.max() + 1
-        candidates = folds_of(table, FOLDS, 0, by_class, unit)
+        candidates = folds_of(table, FOLDS, 0, by_class, unit) if by_class else quarters(table, unit)
         if not candidates and table.groups is not None:  # each class lies within one group
             return cls.of(replace(table, groups=None), classes if by_class else None)
+        most = np.full(count, max(ENOUGH_UNITS, MOST_LOGITS // count**2))
         parts, seen, pairs = [], np.empty(0, int), np.empty(0, int)
         for known, held in candidates:
-            parts.append((known, _capped(held, classes, max(ENOUGH_UNITS, MOST_LOGITS // count**2))))
+            parts.append((known, _capped(held, classes, most)))
             seen = np.r_[seen, parts[-1][1]]
             pairs = np.unique(unit[seen] * count + classes[seen])
             if len(seen) >= ENOUGH_ROWS and np.bincount(pairs % count, minlength=count).min() >= ENOUGH_UNITS:
@@ -48,21 +50,26 @@ class InnerFolds:
         return np.concatenate([np.empty(0, int), *(held for _, held in self.parts)])
 
 
-def calibrate(fit: InnerFit, table: Table, folds: InnerFolds, classes: Tensor, weights: Tensor) -> tuple[Stack, Tensor]:
+def calibrate(
+    fit: InnerFit, table: Table, folds: InnerFolds, classes: Tensor, weights: Tensor, effort: float
+) -> tuple[Stack, Tensor]:
     """The stack, and its logits for the rows `folds.held`."""
     sizes = classes.bincount()
     stack, logits = Stack.of_first(len(sizes), 2), torch.zeros(0, len(sizes), 2)
     if folds.parts:
-        effort, held = min(0.5, max(0.25, 1000 / len(table))), torch.from_numpy(folds.held)
-        logits = torch.cat([fit(table.take(known), table.take(held), effort) for known, held in folds.parts])
+        share, held = min(0.5, max(0.25, 1000 / len(table))), torch.from_numpy(folds.held)
+        # A training too short to reach all of many rows need not prepare them.
+        kept = (sizes * max(2 * effort, PLENTY_ROWS / len(table))).clamp(min=PLENTY_OF_A_CLASS).numpy()
+        parts = [(_capped(known, classes.numpy(), kept), held) for known, held in folds.parts]
+        logits = torch.cat([fit(table.take(known), table.take(held), share) for known, held in parts])
         stack = Stack.fit(logits, classes[held], weights[held], sizes, folds.independent)
     stack.bias += (classes.bincount(weights) / sizes).log()  # by Bayes' rule, to weigh a class is to change its share
     return stack, stack(logits)
 
 
-def _capped(places: np.ndarray, classes: np.ndarray, most: int) -> np.ndarray:
-    """Up to `most` of each class, in the rows' order."""
+def _capped(places: np.ndarray, classes: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Up to `most[number]` of each class, in the rows' order."""
     places = np.random.default_rng(0).permutation(places)
     places = places[classes[places].argsort(stable=True)]
     ranks = np.arange(len(places)) - classes[places].searchsorted(classes[places])
-    return np.sort(places[ranks < most])
+    return np.sort(places[ranks < most[classes[places]]])

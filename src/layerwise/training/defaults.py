@@ -1,5 +1,6 @@
 """A value for every setting that was left null, from the target and the training rows. Never from the data's name."""
 
+import math
 from typing import Any
 
 from layerwise.common.errors import InputError
@@ -7,10 +8,10 @@ from layerwise.config.protocol import AUGMENTATIONS, RECIPES
 from layerwise.config.settings import ResolvedSettings, Settings
 from layerwise.targets.base import Target
 from layerwise.tuning.profile import Profile
-from layerwise.tuning.rules import adam
+from layerwise.tuning.rules import ADAM, adam
 from layerwise.tuning.separating import separating_recipe
 
-ADAM = ("torch.optim.AdamW", "torch.optim.Adam")
+FEWEST_STEPS = 16
 
 
 def resolve(settings: Settings, target: Target, profile: Profile, rows: int) -> ResolvedSettings:
@@ -39,8 +40,10 @@ def resolve(settings: Settings, target: Target, profile: Profile, rows: int) -> 
         asked, tuned = protocol[name], recipes[name]
         if asked["optimizer"]["_target_"] in ADAM:
             _fill(asked["optimizer"], tuned["optimizer"])
+        else:
+            _fill(asked, {"precondition": 0})
         _fill(asked, tuned | {"schedule": "constant" if asked["scheduler"] else "linear"})
-        _fill(asked, dict.fromkeys(AUGMENTATIONS, 0.0))
+        _fill(asked, dict.fromkeys(AUGMENTATIONS, 0.0) | {"precondition": 0})
     return ResolvedSettings.parse(values)
 
 
@@ -60,8 +63,14 @@ def _check_range(settings: Settings, profile: Profile) -> None:
 
 
 def _recipes(settings: Settings, final: dict[str, Any], profile: Profile, *, anchored: bool) -> dict[str, Any]:
-    briefly = {"batch_size": final["batch_size"], "epochs": final["epochs"] / 12}
-    rbm = briefly | {"epochs": final["epochs"] / 6}
+    epochs = max(final["epochs"] / 12, FEWEST_STEPS * final["batch_size"] / len(profile.rows))
+    briefly = {"batch_size": final["batch_size"], "epochs": epochs}
+    rbm = briefly | {"epochs": 2 * epochs}
+    pretrain = briefly | {"optimizer": adam(6e-3, 0.1)}
+    if settings.reconstructs and final.get("precondition"):
+        # A new pair must first learn the leading directions. So its steps stay plain, and as many, on fewer rows.
+        pretrain["optimizer"]["betas"] = final["optimizer"]["betas"]
+        pretrain["batch_size"] = rbm["batch_size"] = math.ceil(0.4 * final["batch_size"])
     separating = separating_recipe(profile, classify=True) if settings.reconstructs and settings.classify else final
     classifier = separating | {"code_noise": 0.0, "blend": 0.0, "splice": 0.0}
     if anchored:  # it classifies already
@@ -70,7 +79,7 @@ def _recipes(settings: Settings, final: dict[str, Any], profile: Profile, *, anc
         classifier["epochs"] *= 2
     return {
         "finetune": final,
-        "pretrain": briefly | {"optimizer": adam(6e-3, 0.1)},
+        "pretrain": pretrain,
         "rbm": rbm | {"optimizer": adam(5e-3, 0.1)},
         "gaussian_rbm": rbm | {"optimizer": adam(3e-3, 0.1)},
         "softmax": briefly | {"optimizer": adam(1e-2, 0)},

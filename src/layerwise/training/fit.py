@@ -18,7 +18,7 @@ from layerwise.config.trainer import TrainerOptions
 from layerwise.data.table import Table
 from layerwise.evaluation.ranking import signed_shares
 from layerwise.evaluation.scores import TrainedModel
-from layerwise.nn.devices import choose_device, in_float32, threads_for
+from layerwise.nn.devices import choose_device, exact_products, threads_for
 from layerwise.nn.model import Model
 from layerwise.nn.novelty import Novelty
 from layerwise.nn.split import HeldOut, Split
@@ -64,7 +64,8 @@ def train(
     """
     device, source = choose_device(settings.device), copy.deepcopy(source) or source_of(settings)
     trainer = StageTrainer(settings.trainer, replace(hooks, callbacks=[*_callbacks(settings), *hooks.callbacks]))
-    with torch.cuda.device(device) if device.type == "cuda" else nullcontext(), torch.enable_grad(), in_float32:
+    on_device = torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+    with on_device, torch.enable_grad(), exact_products(device):
         setup = Setup.of(settings, rows, validation, device, source)
         if setup.unlabelled or setup.info.architecture.calibrated:
             prepare(setup, trainer)  # which refuses what cannot work, before any of the work below
@@ -128,7 +129,7 @@ def _calibrated(setup: Setup, checkpoint: Checkpoint | None) -> tuple[Setup, Inn
             estimates.append(rows.map(model.estimates))
         return rows.map(model.votes)
 
-    stack, logits = calibrate(fit, table, folds, classes, setup.weights.cpu())
+    stack, logits = calibrate(fit, table, folds, classes, setup.weights.cpu(), setup.settings.effort)
     if setup.regression and setup.train.outcome is not None and estimates:
         outcome, weights = setup.train.outcome[places], setup.weights[places]
         setup.regression.weigh(torch.cat(estimates), outcome, weights, folds.independent)

@@ -1,4 +1,4 @@
-"""Runs a sequence of stages, one Lightning Trainer each, and keeps the record."""
+"""Runs a sequence of stages, one Lightning Trainer each where any is watched, and keeps the record."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -85,14 +85,14 @@ class Orchestrator(Callback):
     def on_train_epoch_start(self, trainer: Trainer, stage: LightningModule) -> None:
         assert isinstance(stage, Stage)
         if stage.stepwise:  # now the user's callbacks have had their say on the last epoch
-            self._offer_checkpoint(trainer, stage)
+            self._offer_checkpoint(stage, urgent=trainer.received_sigterm)
             # A user's modules draw from torch's global generator, which a resumed epoch must find as it was.
             torch.manual_seed(seed_of(self.seeds, self.finished, trainer.current_epoch))
 
     def on_train_batch_end(self, trainer: Trainer, stage: LightningModule, *_: Any) -> None:
         assert isinstance(stage, Stage)
         if not stage.stepwise:
-            self._offer_checkpoint(trainer, stage)
+            self._offer_checkpoint(stage, urgent=trainer.received_sigterm)
 
     def _train(self, stage: Stage, saved: State | None) -> None:
         device, self._callbacks = self.problem.model.device, self._trainer.callbacks_for(stage)
@@ -109,12 +109,20 @@ class Orchestrator(Callback):
                     [device] * (device.type == "cuda"),
                 )
                 with threads_for(products), torch.random.fork_rng(gpus, enabled=stage.stepwise):
-                    self._trainer.fit(stage, self._callbacks, [self])
+                    self._fit(stage)
             stage.to(device).eval().end()  # Lightning leaves it on the CPU
         finally:
             stage.release()
 
-    def _offer_checkpoint(self, trainer: Trainer, stage: Stage) -> None:
+    def _fit(self, stage: Stage) -> None:
+        if stage.stepwise or self._trainer.hooks.monitors:
+            self._trainer.fit(stage, self._callbacks, [self])
+            return
+        while not stage.record.stop_reason:  # nobody watches, and a Trainer would cost more than a short stage's steps
+            stage.go_on()
+            self._offer_checkpoint(stage)
+
+    def _offer_checkpoint(self, stage: Stage, *, urgent: bool = False) -> None:
         def state() -> State:
             return self._state() | {
                 "stage": stage.state(),
@@ -122,7 +130,7 @@ class Orchestrator(Callback):
             }
 
         if self._checkpoint:
-            self._checkpoint.offer(state, urgent=trainer.received_sigterm)
+            self._checkpoint.offer(state, urgent=urgent)
 
     def _state(self) -> State:
         return {

@@ -74,7 +74,7 @@ def _sample(classes: Tensor, generator: torch.Generator) -> Tensor:
 
 def _recipe(rows: int) -> ResolvedRecipe:
     steps, batch_size = max(200, 16 * rows**0.5), min(rows, 256, max(64, round(4 * rows**0.5)))
-    unused = dict.fromkeys(ResolvedRecipe.model_fields) | dict.fromkeys(AUGMENTATIONS, 0.0)
+    unused = dict.fromkeys(ResolvedRecipe.model_fields) | dict.fromkeys(AUGMENTATIONS, 0.0) | {"precondition": 0}
     used = {
         "optimizer": {"_target_": "torch.optim.AdamW", **adam(5e-3, 1.5)},
         "epochs": steps * batch_size / rows,

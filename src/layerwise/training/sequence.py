@@ -1,8 +1,9 @@
 """Which stages a training has, in order."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
@@ -15,6 +16,7 @@ from layerwise.stages.classifier import ClassifierStage
 from layerwise.stages.decoder import DecoderStage
 from layerwise.stages.optimizers import build_scheduler
 from layerwise.stages.problem import Problem
+from layerwise.stages.subspace import SubspaceStage
 
 
 def stages_of(
@@ -38,8 +40,13 @@ def stages_of(
     return stages
 
 
+@cache
+def _checking_arguments(method: Callable[..., Iterator[Stage]]) -> Callable[..., Iterator[Stage]]:
+    return validate_call(config=ConfigDict(arbitrary_types_allowed=True))(method)
+
+
 def _pretraining(problem: Problem, method: MethodChoice) -> Iterator[Stage]:
-    grow = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(method.resolve())
+    grow = _checking_arguments(method.resolve())
     for depth in range(1, len(problem.network.encoder) + 1):
         try:
             yield from grow(problem, depth, **method.options)
@@ -53,11 +60,12 @@ def _pretraining(problem: Problem, method: MethodChoice) -> Iterator[Stage]:
 def _finetuning(problem: Problem, *, pretrained: bool, fresh: bool) -> Iterator[Stage]:
     info = problem.model.info
     decodes, laid_out = info.decodes_to is not None, info.architecture.laid_out
+    whole = SubspaceStage if problem.subspace else ClassifierStage
     if decodes:
-        yield ClassifierStage(problem, "finetune") if laid_out else FinetuneStage(problem, fresh=fresh)
+        yield whole(problem, "finetune") if laid_out else FinetuneStage(problem, fresh=fresh)
     if info.classifies:
         if decodes or pretrained:
             yield ClassifierStage(problem, "softmax")
-        yield ClassifierStage(problem, "classifier")
+        yield whole(problem, "classifier")
     if decodes and problem.network.head:
         yield DecoderStage(problem)

@@ -1,7 +1,6 @@
 """From settings and tables to a problem: preprocessing, rows on the device, scaling, targets and the model's shape."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -23,6 +22,7 @@ from layerwise.nn.rows import Rows
 from layerwise.nn.scaler import Scaler
 from layerwise.nn.split import HeldOut, Split
 from layerwise.nn.stack import Stack
+from layerwise.nn.subspace import Subspace
 from layerwise.stages.problem import Problem
 from layerwise.targets.base import Target
 from layerwise.training.defaults import resolve
@@ -49,6 +49,8 @@ class Setup:
     weights: Tensor  # of the training rows
     source: Model | None  # whose weights it starts from
     regression: Regression | None
+    discriminant: Discriminant
+    subspace: Subspace | None
     stack: Stack | None = None
     held_out: HeldOut | None = None
 
@@ -88,7 +90,7 @@ class Setup:
         if scaling == "shared":  # under which one wild cell would set the unit of all
             train = replace(train, rows=tamed(train.rows, wild_cells(train.rows)))
         with threads_for(len(train) ** 2 * train.rows.width):  # the profile compares rows with each other
-            profile = Profile.of(train.rows, train.classes, scaling)
+            profile = Profile.of(train.rows, train.classes, scaling, settings.effort)
             resolved = resolve(settings, target, profile, len(everything))
         architecture = _architecture(resolved, profile, prepared)
         batch_size = resolved.protocol.finetune.batch_size
@@ -100,6 +102,12 @@ class Setup:
             validation, held = preprocessed(validation, preprocessing, target, classes, device)
             held = target.prepare(held, validation, prepared, profile)
         weights = row_weights(settings, table, train, classes)
+        discriminant, subspace = Discriminant(), None
+        with threads_for(len(train) ** 2 * train.rows.width):
+            if architecture.calibrated and train.classes is not None:
+                discriminant = Discriminant.fit(train.rows, profile.scaler, train.classes, weights)
+            if architecture.classes:
+                subspace = _subspace(resolved, profile)
         return cls(
             asked=settings,
             settings=resolved,
@@ -128,6 +136,8 @@ class Setup:
             weights=weights,
             source=source,
             regression=_regression(train, profile, weights, resolved.network.bottleneck),
+            discriminant=discriminant,
+            subspace=subspace,
         )
 
     def inner(self, known: Table, effort: float) -> "Setup":
@@ -145,7 +155,7 @@ class Setup:
         if architecture.output == "linear":
             model.outputs = _output_scaler(model.inputs, self.train.centroids if architecture.laid_out else None)
         if architecture.calibrated:
-            model.discriminant, model.stack = self._discriminant, self.stack or Stack.of_first(architecture.classes, 2)
+            model.discriminant, model.stack = self.discriminant, self.stack or Stack.of_first(architecture.classes, 2)
         return Problem(
             model=model.to(self.train.rows.device),
             target=self.target,
@@ -155,15 +165,11 @@ class Setup:
             validation=self.validation,
             held_out=self.held_out,
             moments=self.profile.moments,
+            subspace=self.subspace,
             effort=settings.effort,
             sparsity=settings.pretrain.sparsity,
             distort=settings.distort,
         )
-
-    @cached_property
-    def _discriminant(self) -> Discriminant:
-        assert self.train.classes is not None
-        return Discriminant.fit(self.train.rows, self.profile.scaler, self.train.classes, self.weights)
 
 
 def build_target(settings: Settings) -> Target:
@@ -192,6 +198,17 @@ def _architecture(settings: ResolvedSettings, profile: Profile, table: Table) ->
         laid_out=protocol.anchors,
         readout=settings.regresses,
     )
+
+
+def _subspace(settings: ResolvedSettings, profile: Profile) -> Subspace | None:
+    protocol = settings.protocol
+    recipes = [protocol.finetune] * protocol.anchors + [protocol.classifier] * settings.classify
+    needs_features = (
+        settings.distort or settings.network.pair or protocol.shortcut or any(each.mask for each in recipes)
+    )
+    if needs_features or not (protocol.subspace and settings.network.hidden):
+        return None
+    return Subspace.of(profile.rows, profile.scaler, profile.moments, min(each.noise for each in recipes))
 
 
 def _regression(train: Split, profile: Profile, weights: Tensor, width: int) -> Regression | None:

@@ -20,6 +20,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException, SI
 from layerwise.common.errors import InputError
 from layerwise.config.component import Component
 from layerwise.config.trainer import TrainerOptions
+from layerwise.nn.kernels import exact_kernel, fastest_kernel
 from layerwise.stages.base import Stage
 from layerwise.stages.optimizers import compares_losses
 
@@ -59,7 +60,11 @@ class StageTrainer:
         if needs_validation and not stage.has_validation:
             raise InputError("val_loss needs validation rows: set data.validation (in Python, validation).")
         foreign = not type(stage).__module__.startswith("layerwise.") or (pair and not pair.is_ours)
-        stage.stepwise = bool(foreign or hooks.callbacks or hooks.loggers or options.given or stage.recipe.scheduler)
+        stage.stepwise = bool(
+            foreign or hooks.callbacks or hooks.loggers or options.needs_each_step or stage.recipe.scheduler
+        )
+        exact = options.precision or compares_losses(optimizer)  # a precision that is asked for is Lightning's to set
+        stage.kernel = (exact_kernel if exact else fastest_kernel)(stage.model.device)
         if options.gradient_clip_val:
             stage.clipping = options.gradient_clip_val, options.gradient_clip_algorithm or "norm"
 

@@ -25,12 +25,12 @@ class Profile:
     scaler: Scaler
 
     @classmethod
-    def of(cls, rows: Rows, classes: Tensor | None, scaling: Scaling | Scaler) -> "Profile":
+    def of(cls, rows: Rows, classes: Tensor | None, scaling: Scaling | Scaler, effort: float = 1) -> "Profile":
         if scaling == "learned" and classes is not None:
             low, high = bounds(rows)
             rows = rows.within(low, high)
             moments = Moments.of(rows, classes)
-            scaler = learn_scaler(rows, classes, moments)
+            scaler = learn_scaler(rows, classes, moments, effort)
             scaler.low, scaler.high = low, high
             return cls(rows, classes, moments, scaler)
         moments = Moments.of(rows, classes)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+ADAM = ("torch.optim.AdamW", "torch.optim.Adam")  # for which the tuned recipes are made
 MOST_FIRST_LAYER_WEIGHTS = 10_000_000
 
 
