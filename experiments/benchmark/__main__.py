@@ -22,6 +22,9 @@ SECTIONS = (
     "coverage",
     "autoencoder",
     "steps",
+    "release",
+    "kernels",
+    "features",
     "latency",
     "scale",
 )

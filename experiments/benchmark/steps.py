@@ -25,7 +25,7 @@ def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
     fitted(effort=0.02)
     yield RACE
     epochs = 100 if on_gpu else 8
-    stage = fitted(overrides={"protocol.finetune.epochs": epochs}).stages_[0]
+    stage = fitted(overrides={"protocol.finetune": {"epochs": epochs, "precondition": 0}}).stages_[0]
     step, theirs = (
         stage.seconds / stage.gradient_evaluations,
         plain.learning_curve(rows, rows[:1], 1e-3, epochs, device)[-1][0],
@@ -59,7 +59,7 @@ def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
         "BernoulliRBM",
         timed(BernoulliRBM(1000, batch_size=100, n_iter=5).fit, rows, repeats=2)[0] / 5,
         ours,
-        "2×",
+        "1.5×; 4× with bf16",
     )
     dataset = TensorDataset(torch.from_numpy(rows), torch.zeros(len(rows)))
     with contextlib.redirect_stderr(io.StringIO()):
@@ -69,5 +69,5 @@ def measure(device: torch.device, folder: Path | None) -> Iterator[str]:
     rate = matrix_rate(device)
     weights = sum(parameter.numel() for parameter in network.parameters() if parameter.ndim == 2)
     share = 100 * (6 * weights - 2 * 784 * 1000) / step / rate
-    yield f"\nThe best matrix-product rate is {rate / 1e9:.0f} GFLOP/s. An Adam step runs at {share:.0%} of it,"
+    yield f"\ntorch's default float32 product reaches {rate / 1e9:.0f} GFLOP/s. An Adam step runs at {share:.0%} of it,"
     yield f"and an RBM epoch, of five products a batch, at {5 * 2 * rows.size * 1000 / ours / rate:.0%}."

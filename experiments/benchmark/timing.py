@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+EFFORTS = (0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.45, 0.7, 1, 1.5, 2.5)
+
 
 def timed(work: Callable[..., Any], *arguments: Any, repeats: int = 1) -> tuple[float, Any]:
     """The shortest of `repeats` times, and the last result."""
@@ -17,6 +19,11 @@ def timed(work: Callable[..., Any], *arguments: Any, repeats: int = 1) -> tuple[
             torch.cuda.synchronize()
         times.append(time.perf_counter() - began)
     return min(times), result
+
+
+def least_effort(error_at: Callable[[float], float], goal: float) -> float:
+    """The first that reaches the goal, or else the last. Both errors must be those of validation rows."""
+    return next((effort for effort in EFFORTS if error_at(effort) <= goal), EFFORTS[-1])
 
 
 def matrix_rate(device: torch.device) -> float:
