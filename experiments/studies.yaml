@@ -1,4 +1,5 @@
-# Each study is an experiment in conf/experiment, trained in the published way and in ours. For each of these arms:
+# Each study is an experiment in conf/experiment, that of its own name unless it names another. It is trained in the
+# published way and in ours. For each of these arms:
 #   settings  its overrides; {data} is the folder of public data sets
 #   reduced   further overrides that fit it onto two CPU cores, which --full leaves out
 # figures lists what is kept of the sweep's report, or of a run in it.
@@ -24,6 +25,14 @@ methods_chunks:
       reduced: pretrain=freeze,no_freeze,stacked data.chunk=0,1,2 protocol.finetune.epochs=100
     tuned:
       reduced: data.chunk=0,1,2
+
+full_length:
+  experiment: methods_chunks
+  figures: [learning_curves.png]
+  arms:
+    thesis:
+      settings: protocol=thesis pretrain=freeze,no_freeze,stacked
+      reduced: data.chunk=0
 
 learning_curves:
   figures: [learning_curves.png]

@@ -21,7 +21,7 @@ WIDEST = 1050  # pixels
 def overrides(name: str, arm: str, *, full: bool) -> list[str]:
     study, own = STUDIES[name], STUDIES[name]["arms"][arm]
     parts = [study.get("settings"), own.get("settings"), None if full else own.get("reduced")]
-    return [f"+experiment={name}", *" ".join(filter(None, parts)).split()]
+    return [f"+experiment={study.get('experiment', name)}", *" ".join(filter(None, parts)).split()]
 
 
 def keep(name: str, arm: str, words: list[str], runs: Path, folder: Path) -> None:
